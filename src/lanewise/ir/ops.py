@@ -1,0 +1,138 @@
+"""Every kind of op, declared once. Signs belong to types, so one kind serves signed, unsigned and float operands."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from lanewise.ir import arithmetic
+from lanewise.ir.arithmetic import rounding, shift_count, truncated_quotient, unsigned
+from lanewise.ir.nodes import Effect, Elementwise, OpKind
+from lanewise.types.scalars import Float, Integer, Scalar
+
+# Arithmetic. Integers wrap, and u1 has only the bitwise ops, comparisons, SELECT and CAST.
+# On float ADD, SUB and MUL, the attribute FUSABLE lets a product and a sum round once.
+
+FUSABLE = "contract"
+
+ADD = Elementwise("arith.add", evaluate=lambda _, a, b: a + b, commutative=True)
+SUB = Elementwise("arith.sub", evaluate=lambda _, a, b: a - b)
+MUL = Elementwise("arith.mul", evaluate=lambda _, a, b: a * b, commutative=True)
+NEG = Elementwise("arith.neg", arity=1, evaluate=lambda _, a: -a)
+ABS = Elementwise("math.abs", arity=1, evaluate=lambda _, a: abs(a))
+MIN = Elementwise("arith.min", evaluate=arithmetic.minimum, commutative=True)  # a NaN loses to a number
+MAX = Elementwise("arith.max", evaluate=arithmetic.maximum, commutative=True)
+
+DIV = Elementwise("arith.div", accepts=Float, evaluate=arithmetic.divide, cost=6)
+SQRT = Elementwise(
+    "math.sqrt", arity=1, accepts=Float, evaluate=lambda _, a: math.sqrt(a) if a >= 0 else math.nan, cost=8
+)
+FMA = Elementwise("math.fma", arity=3, accepts=Float, evaluate=arithmetic.fused_multiply_add)  # not for f16
+COPYSIGN = Elementwise("math.copysign", accepts=Float, evaluate=lambda _, a, b: math.copysign(a, b))
+FLOOR = Elementwise("math.floor", arity=1, accepts=Float, evaluate=rounding(math.floor))
+CEIL = Elementwise("math.ceil", arity=1, accepts=Float, evaluate=rounding(math.ceil))
+TRUNC = Elementwise("math.trunc", arity=1, accepts=Float, evaluate=rounding(math.trunc))
+ROUND_EVEN = Elementwise("math.roundeven", arity=1, accepts=Float, evaluate=rounding(round))
+
+# A zero divisor acts as 1. The front end asserts that there is none.
+FLOOR_DIV = Elementwise("arith.floordiv", accepts=Integer, evaluate=lambda _, a, b: a // (b or 1), cost=12)
+FLOOR_MOD = Elementwise("lw.floormod", accepts=Integer, evaluate=lambda _, a, b: a % (b or 1), cost=12)
+TRUNC_DIV = Elementwise("arith.truncdiv", accepts=Integer, evaluate=truncated_quotient, cost=12)
+TRUNC_MOD = Elementwise(
+    "arith.rem", accepts=Integer, evaluate=lambda t, a, b: a - (b or 1) * truncated_quotient(t, a, b), cost=12
+)
+
+AND = Elementwise("arith.and", accepts=Integer, evaluate=lambda _, a, b: a & b, commutative=True)
+OR = Elementwise("arith.or", accepts=Integer, evaluate=lambda _, a, b: a | b, commutative=True)
+XOR = Elementwise("arith.xor", accepts=Integer, evaluate=lambda _, a, b: a ^ b, commutative=True)
+SHL = Elementwise("arith.shl", accepts=Integer, evaluate=lambda t, a, b: a << shift_count(t, b))
+SHR = Elementwise("arith.shr", accepts=Integer, evaluate=lambda t, a, b: a >> shift_count(t, b))
+POPCOUNT = Elementwise("math.ctpop", arity=1, accepts=Integer, evaluate=lambda t, a: unsigned(t, a).bit_count(), cost=6)
+LEADING_ZEROS = Elementwise(
+    "math.ctlz", arity=1, accepts=Integer, evaluate=lambda t, a: t.bitwidth - unsigned(t, a).bit_length(), cost=8
+)
+
+# With a NaN operand only NE is true.
+EQ = Elementwise("arith.cmp.eq", evaluate=lambda _, a, b: a == b, commutative=True, compares=True)
+NE = Elementwise("arith.cmp.ne", evaluate=lambda _, a, b: a != b, commutative=True, compares=True)
+LT = Elementwise("arith.cmp.lt", evaluate=lambda _, a, b: a < b, compares=True)
+LE = Elementwise("arith.cmp.le", evaluate=lambda _, a, b: a <= b, compares=True)
+# (index, extent): 0 <= index < extent, for an extent that is not negative.
+IN_RANGE = Elementwise(
+    "arith.cmp.ult", accepts=Integer, evaluate=lambda t, a, b: unsigned(t, a) < unsigned(t, b), compares=True
+)
+
+# (u1, if true, if false)
+SELECT = Elementwise("arith.select", arity=3, evaluate=lambda _, condition, a, b: a if condition else b)
+
+# These two take their result type from the op, and evaluate as (source type, result type, number).
+# A float truncates to an integer, and gives an unspecified one if it does not fit. A cast to u1 tests for non-zero.
+CAST = Elementwise("lw.cast", arity=1, evaluate=arithmetic.convert)
+BITCAST = Elementwise("arith.bitcast", arity=1, evaluate=arithmetic.reinterpret, cost=0)
+
+# Memory. An index is an i32 or an i64, and must be in range: checks are separate ASSERTs.
+
+# () -> memref. Its contents are undefined. It is shared with the parallel loops that can see it.
+ALLOCA = OpKind("memref.alloca", Effect.ALLOCATE)
+# (memref, *indices) -> value
+LOAD = OpKind("memref.load", Effect.READ)
+# (memref, *indices, value)
+STORE = OpKind("memref.store", Effect.WRITE)
+# (memref, *indices, value) -> old value. The attribute is one of REDUCTIONS, or None to exchange.
+ATOMIC = OpKind("memref.atomic_rmw", Effect.READ | Effect.WRITE)
+# (memref, *indices) {(old value) yield new value} -> old value. The region may run more than once.
+ATOMIC_UPDATE = OpKind("memref.generic_atomic_rmw", Effect.READ | Effect.WRITE)
+# (memref, *indices, expected, value) -> old value. It stores if the old value has the expected bits.
+COMPARE_EXCHANGE = OpKind("lw.compare_exchange", Effect.READ | Effect.WRITE)
+
+# Control.
+
+# (u1) {then} {else} -> what the chosen region yields
+IF = OpKind("scf.if")
+# (lower, upper, *initial) {(index, *carried) yield carried} -> carried. The index is an i32 or an i64 and steps by 1.
+FOR = OpKind("scf.for")
+# (*initial) {(*carried) yield carried}. Only an EXIT ends it, so it ends its own region.
+LOOP = OpKind("lw.loop", Effect.JUMP)
+# (*lowers, *uppers) {(*indices) yield contributions} -> their reductions. The attribute is a Schedule.
+# Iterations run in any order and at the same time. None may EXIT the loop, and the last index varies fastest.
+PARALLEL = OpKind("scf.parallel")
+# () {body} -> what the body yields or an EXIT gives. The attribute is a Label.
+SCOPE = OpKind("lw.scope")
+# (*values). Ends a region, and hands the values to its op.
+YIELD = OpKind("scf.yield", Effect.JUMP)
+# (*values). Leaves the enclosing SCOPE with the same Label: this is `break`, `continue` and `return`.
+EXIT = OpKind("lw.exit", Effect.JUMP)
+# (*arguments) -> results. The attribute is a Function, which never reaches itself.
+CALL = OpKind("func.call", Effect.READ | Effect.WRITE | Effect.FAIL | Effect.OBSERVE)
+
+# The host.
+
+# (u1, *numbers). Ends the launch with an error unless the condition holds. The attribute is a Message.
+ASSERT = OpKind("cf.assert", Effect.FAIL)
+# (*numbers). The attribute is a Message, which holds its own line ending.
+PRINT = OpKind("lw.print", Effect.OBSERVE)
+# () -> 32 random bits as a u32. `passes.random` expands it, and so defines the numbers.
+RANDOM = OpKind("lw.random", Effect.OBSERVE)
+
+REDUCTIONS = (ADD, MUL, MIN, MAX, AND, OR, XOR)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The attribute of a PARALLEL op."""
+
+    reductions: tuple[Elementwise, ...] = ()  # how each yielded value is combined over the iterations
+    max_threads: int | None = None
+
+
+def identity(reduction: Elementwise, dtype: Scalar) -> Any:
+    """The number that leaves every other unchanged under `reduction`."""
+    if isinstance(dtype, Integer):
+        return {MUL: 1, MIN: dtype.max, MAX: dtype.min, AND: dtype.wrap(-1)}.get(reduction, 0)
+    return {ADD: -0.0, MUL: 1.0, MIN: math.nan, MAX: math.nan}[reduction]
+
+
+def evaluate(kind: Elementwise, operand_type: Scalar, result_type: Scalar, numbers: list[Any]) -> Any:
+    types = (operand_type, result_type) if kind is CAST or kind is BITCAST else (operand_type,)
+    return result_type.wrap(kind.evaluate(*types, *numbers))

@@ -1,0 +1,15 @@
+"""The options of `lw.init`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CpuOptions:
+    """What the CPU target needs to know to compile a kernel."""
+
+    fast_math: bool = True  # lets float reductions in serial loops be reordered
+    cpu_lanes: int | None = None  # iterations that run together; None lets the compiler choose for each loop
+    cpu_model: str | None = None  # an LLVM processor name; None is this machine
+    verify_ir: bool = False  # check the IR after every pass

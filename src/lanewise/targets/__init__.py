@@ -1,0 +1,1 @@
+"""Back ends. Each turns a kernel's IR into an `Executable`."""

@@ -1,0 +1,1 @@
+"""Scalar, matrix, struct and tensor types."""
