@@ -9,8 +9,8 @@ from typing import Any
 from lanewise.errors import Location
 from lanewise.ir import ops
 from lanewise.ir.memory import Extent, MemRef
-from lanewise.ir.nodes import Elementwise, IRType, Op, OpKind, Region, Value, argument, constant
-from lanewise.types.scalars import Scalar, u1
+from lanewise.ir.nodes import Constant, Elementwise, IRType, Op, OpKind, Region, Value, argument, constant
+from lanewise.types.scalars import Scalar, i64, u1
 
 
 class Builder:
@@ -85,12 +85,44 @@ class Builder:
         return self.emit(ops.IF, (condition,), [value.type for value in yielded], regions=arms).results
 
     def count(
-        self, lower: Value, upper: Value, body: Callable[..., Sequence[Value] | None], initial: Sequence[Value] = ()
+        self,
+        lower: Value,
+        upper: Value,
+        body: Callable[..., Sequence[Value] | None],
+        initial: Sequence[Value] = (),
+        attribute: Any = None,
     ) -> list[Value]:
         """A FOR loop. `body` takes the index and the carried values, and returns the next carried values."""
+        region = self.loop_body([(lower, upper)], initial, body)
         types = [value.type for value in initial]
-        region = self.build([lower.type, *types], body)
-        return self.emit(ops.FOR, (lower, upper, *initial), types, regions=(region,)).results
+        return self.emit(ops.FOR, (lower, upper, *initial), types, attribute, (region,)).results
+
+    def loop_body(
+        self,
+        bounds: Sequence[tuple[Value, Value]],
+        carried: Sequence[Value],
+        body: Callable[..., Sequence[Value] | None],
+    ) -> Region:
+        """The region of a loop with an index for each pair of bounds, and values carried like these."""
+        return self.build([lower.type for lower, _ in bounds] + [value.type for value in carried], body)
+
+    def in_bounds(self, memref: Value, indices: Sequence[Value]) -> Value:
+        buffer = memref.memref.buffer
+        condition: Value = constant(u1, 1)
+        for index, extent in unproven_bounds(memref, indices):
+            dtype = i64 if buffer and buffer.wide else index.dtype
+            in_range = self.apply(ops.IN_RANGE, self.cast(index, dtype), extent_value(extent, dtype))
+            condition = self.apply(ops.AND, condition, in_range)
+        return condition
+
+
+def unproven_bounds(memref: Value, indices: Sequence[Value]) -> tuple[tuple[Value, Extent], ...]:
+    """Each index that is not a constant in range, with its extent."""
+    return tuple(
+        (index, extent)
+        for index, extent in zip(indices, memref.memref.shape, strict=True)
+        if not (isinstance(index, Constant) and isinstance(extent, int) and 0 <= index.number < extent)
+    )
 
 
 def extent_value(extent: Extent, dtype: Scalar) -> Value:

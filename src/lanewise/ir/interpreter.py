@@ -236,6 +236,7 @@ MEANINGS: dict[OpKind, Callable[..., list[Any]]] = {
     ops.ATOMIC: _Interpreter.atomic,
     ops.ATOMIC_UPDATE: _Interpreter.atomic_update,
     ops.COMPARE_EXCHANGE: _Interpreter.compare_exchange,
+    ops.PRIVATIZE: lambda *_: [],  # only a hint
     ops.IF: _Interpreter.branch,
     ops.FOR: _Interpreter.count,
     ops.LOOP: _Interpreter.loop,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -31,6 +32,22 @@ class Effect(enum.Flag):
 class OpKind:
     name: str  # MLIR's, where it has one
     effects: Effect = Effect.NONE
+
+    @cached_property
+    def jumps(self) -> bool:
+        return Effect.JUMP in self.effects
+
+    @cached_property
+    def writes(self) -> bool:
+        return Effect.WRITE in self.effects
+
+    @cached_property
+    def accesses(self) -> bool:
+        return bool(self.effects & (Effect.READ | Effect.WRITE))
+
+    @cached_property
+    def matters_if_unused(self) -> bool:
+        return bool(self.effects & ~(Effect.READ | Effect.ALLOCATE))
 
     def __repr__(self) -> str:
         return self.name
@@ -138,6 +155,11 @@ class Op:
         return result
 
     @property
+    def indices(self) -> tuple[Value, ...]:
+        """Those of an access to memory, whose first operand is the memref."""
+        return self.operands[1 : 1 + len(self.operands[0].memref.shape)]
+
+    @property
     def body(self) -> Region:
         (region,) = self.regions
         return region
@@ -164,7 +186,7 @@ class Region:
 
     @property
     def is_closed(self) -> bool:
-        return bool(self.ops) and Effect.JUMP in self.ops[-1].kind.effects
+        return bool(self.ops) and self.ops[-1].kind.jumps
 
     def walk(self) -> Iterator[Op]:
         """All the ops in this region at any depth, in program order."""
@@ -177,6 +199,16 @@ class Region:
                     break
             else:
                 pending.pop()
+
+    def definitions(self) -> set[Value]:
+        """All the values made in this region. Any other value is the same at each execution of it."""
+        values = set(self.arguments)
+        for op in self.walk():
+            values.update(op.results, *(region.arguments for region in op.regions))
+        return values
+
+    def uses(self) -> set[Value]:
+        return {operand for op in self.walk() for operand in op.operands}
 
 
 class Label:

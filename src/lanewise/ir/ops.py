@@ -36,6 +36,8 @@ TRUNC = Elementwise("math.trunc", arity=1, accepts=Float, evaluate=rounding(math
 ROUND_EVEN = Elementwise("math.roundeven", arity=1, accepts=Float, evaluate=rounding(round))
 
 # A zero divisor acts as 1. The front end asserts that there is none.
+# The attribute NATURAL says that wherever the result is used, the dividend is not negative and the divisor is positive.
+NATURAL = "natural"
 FLOOR_DIV = Elementwise("arith.floordiv", accepts=Integer, evaluate=lambda _, a, b: a // (b or 1), cost=12)
 FLOOR_MOD = Elementwise("lw.floormod", accepts=Integer, evaluate=lambda _, a, b: a % (b or 1), cost=12)
 TRUNC_DIV = Elementwise("arith.truncdiv", accepts=Integer, evaluate=truncated_quotient, cost=12)
@@ -85,6 +87,9 @@ ATOMIC = OpKind("memref.atomic_rmw", Effect.READ | Effect.WRITE)
 ATOMIC_UPDATE = OpKind("memref.generic_atomic_rmw", Effect.READ | Effect.WRITE)
 # (memref, *indices, expected, value) -> old value. It stores if the old value has the expected bits.
 COMPARE_EXCHANGE = OpKind("lw.compare_exchange", Effect.READ | Effect.WRITE)
+# (memref, i64). Says that the next PARALLEL reaches this memory only by about that many ATOMICs of one kind, the
+# attribute, whose results are unused. A target may then give each thread a copy, and merge the copies afterwards.
+PRIVATIZE = OpKind("lw.privatize", Effect.OBSERVE)
 
 # Control.
 
@@ -92,6 +97,7 @@ COMPARE_EXCHANGE = OpKind("lw.compare_exchange", Effect.READ | Effect.WRITE)
 IF = OpKind("scf.if")
 # (lower, upper, *initial) {(index, *carried) yield carried} -> carried. The index is an i32 or an i64 and steps by 1.
 FOR = OpKind("scf.for")
+ROLLED = "rolled"  # as the attribute of a FOR, keeps it from being unrolled
 # (*initial) {(*carried) yield carried}. Only an EXIT ends it, so it ends its own region.
 LOOP = OpKind("lw.loop", Effect.JUMP)
 # (*lowers, *uppers) {(*indices) yield contributions} -> their reductions. The attribute is a Schedule.
@@ -115,6 +121,8 @@ PRINT = OpKind("lw.print", Effect.OBSERVE)
 # () -> 32 random bits as a u32. `passes.random` expands it, and so defines the numbers.
 RANDOM = OpKind("lw.random", Effect.OBSERVE)
 
+ATOMICS = (ATOMIC, ATOMIC_UPDATE, COMPARE_EXCHANGE)
+LOOPS = (FOR, LOOP, PARALLEL)
 REDUCTIONS = (ADD, MUL, MIN, MAX, AND, OR, XOR)
 
 
@@ -124,6 +132,10 @@ class Schedule:
 
     reductions: tuple[Elementwise, ...] = ()  # how each yielded value is combined over the iterations
     max_threads: int | None = None
+    # If not 0, the loop has one index and stays on the thread that reaches it, which runs gangs of this many
+    # iterations in lockstep. Only such a loop may stand inside another PARALLEL.
+    lanes: int = 0
+    whole_gangs: bool = False  # the number of iterations is a multiple of `lanes`
 
 
 def identity(reduction: Elementwise, dtype: Scalar) -> Any:

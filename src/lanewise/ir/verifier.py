@@ -199,6 +199,11 @@ class _Verifier:
     def compare_exchange(self, op: Op) -> None:
         _check_access(op, values=2, results=1)
 
+    def privatize(self, op: Op) -> None:
+        _require(op.operands and isinstance(op.operands[0].type, MemRef), "its first operand must be a memref")
+        _expect("the count", op.operands[1:], [i64])
+        _expect_reduction(op.attribute, op.operands[0].dtype)
+
     # Control.
 
     def branch(self, op: Op) -> None:
@@ -226,7 +231,10 @@ class _Verifier:
         _expect_scalars("results", op.results)
         for kind, result in zip(op.attribute.reductions, op.results, strict=True):
             _expect_reduction(kind, result.dtype)
-        self.note_threads()
+        if op.attribute.lanes:
+            _require(len(indices) == 1, "a loop in lanes must have one index")
+        else:
+            self.note_threads()
         outer, self.in_parallel = self.in_parallel, True
         self.check_sealed_region(op.body, _types(indices), _types(op.results))
         self.in_parallel = outer
@@ -282,6 +290,7 @@ RULES: dict[OpKind, tuple[int, Callable[[_Verifier, Op], None]]] = {
     ops.ATOMIC: (0, _Verifier.atomic),
     ops.ATOMIC_UPDATE: (1, _Verifier.atomic_update),
     ops.COMPARE_EXCHANGE: (0, _Verifier.compare_exchange),
+    ops.PRIVATIZE: (0, _Verifier.privatize),
     ops.IF: (2, _Verifier.branch),
     ops.FOR: (1, _Verifier.count),
     ops.LOOP: (1, _Verifier.loop),
