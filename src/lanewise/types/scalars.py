@@ -15,8 +15,11 @@ class Scalar(ValueType):
     def __init__(self, name: str, bitwidth: int, numpy_name: str) -> None:
         self.name = name
         self.bitwidth = bitwidth
-        self.numpy: np.dtype[Any] = np.dtype(numpy_name)
-        self.nbytes = self.numpy.itemsize
+        self.numpy = np.dtype(numpy_name)
+        self.leaves = (self,)
+
+    def __reduce__(self) -> str:
+        return self.name
 
     def wrap(self, number: Any) -> Any:
         """The Python number that this type holds after `number` is stored in it."""

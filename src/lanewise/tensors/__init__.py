@@ -1,0 +1,1 @@
+"""Values and tensors in host scope, and their passage to kernels."""

@@ -1,0 +1,158 @@
+"""The bridge to kernels: the type of a tensor argument, its words in the launch table, and its views in the IR."""
+
+from __future__ import annotations
+
+import itertools
+import struct
+import sys
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lanewise.errors import ArgumentTypeError
+from lanewise.ir.memory import WORD_BYTES, Buffer, Extent, MemRef, Slot
+from lanewise.tensors.layouts import DATA_POINTERS, Cells, describe
+from lanewise.tensors.tensor import Tensor
+from lanewise.types.arrays import Array, Baked
+from lanewise.types.base import ValueType
+from lanewise.types.matrices import MatrixType, shaped
+from lanewise.types.parameters import NDArray
+from lanewise.types.resolution import as_value_type
+from lanewise.types.scalars import Scalar
+from lanewise.types.structs import Path, StructType, flat_members, struct_type
+
+MAX_REMEMBERED_LAYOUTS = 256  # for each parameter
+
+Binder = Callable[[Any], tuple[Array, bytes]]
+
+
+class Views(NamedTuple):
+    """A tensor argument in the IR. Indices count from zero, so the array's `origin` must be subtracted first."""
+
+    shape: tuple[Extent, ...]  # without the axes of the element
+    members: dict[Path, MemRef]  # in the order of `flat_members`, with the axes of each member appended
+    word_count: int
+
+
+def is_tensor(value: object) -> bool:
+    """Whether a binder takes `value`."""
+    return isinstance(value, Tensor | np.ndarray) or _is_torch(value)
+
+
+def binder(annotation: NDArray | None, name: str) -> Binder:
+    """A quick function from an argument to its type and launch words. It keeps no argument alive.
+
+    It raises if the argument does not fit the annotation. It remembers its answers, so `init` outdates it.
+    """
+    wanted = annotation or NDArray()
+    remembered: dict[Hashable, tuple[Array, bytes]] = {}
+    pack_address = struct.Struct("q").pack
+    ndarray = np.ndarray
+
+    def bind(value: Any) -> tuple[Array, bytes]:
+        if type(value) is not ndarray:
+            if isinstance(value, Tensor):
+                wanted.check(value.kernel_type, name)
+                return value.kernel_type, value.kernel_words
+            value = _as_numpy(value, name)
+        layout = (value.dtype, value.shape, value.strides, value.flags.num)
+        try:
+            array, other_words = remembered[layout]
+        except KeyError:
+            if len(remembered) >= MAX_REMEMBERED_LAYOUTS:
+                remembered.clear()
+            array, words = _describe_numpy(value, wanted, name)
+            other_words = words[WORD_BYTES:]
+            remembered[layout] = array, other_words
+        return array, pack_address(DATA_POINTERS[id(value) // WORD_BYTES]) + other_words
+
+    return bind
+
+
+def views(array: Array, first: Slot, name: str = "") -> Views:
+    """The views of an argument whose words start at `first`."""
+    slots = map(Slot, itertools.count(first.index))
+
+    def placed(numbers: tuple[Baked, ...]) -> tuple[Extent, ...]:
+        return tuple(next(slots) if number is None else number for number in numbers)
+
+    addresses = [next(slots) for _ in array.blocks]
+    shape = placed(array.shape)
+    member_types = flat_members(array.element)
+    found = {}
+    for address, block in zip(addresses, array.blocks, strict=True):
+        own_path = block.members[0].path if len(array.blocks) > 1 else ()
+        buffer = Buffer(
+            address,
+            shape + placed(block.shape[array.ndim :]),
+            placed(block.strides),
+            block.itemsize,
+            dense=block.dense,
+            wide=block.wide,
+            padded=block.padded,
+            name=".".join((name, *own_path)),
+        )
+        for path, offset in block.members:
+            found[path] = _member_view(buffer, array.ndim, member_types[path], offset)
+    return Views(shape, {path: found[path] for path in member_types}, next(slots).index - first.index)
+
+
+def _member_view(buffer: Buffer, ndim: int, member: Scalar | MatrixType, offset: int) -> MemRef:
+    dtype = member.leaves[0]
+    # The axes of a member inside a struct are not among those of the buffer.
+    inside = MemRef.local(dtype, member.numpy.shape if len(buffer.shape) == ndim else ())
+    return MemRef(dtype, buffer.shape + inside.shape, buffer.strides + inside.strides, buffer, offset)
+
+
+def _is_torch(value: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def _as_numpy(value: Any, name: str) -> Cells:
+    """A plain NumPy array on the memory of `value`."""
+    if isinstance(value, np.ndarray):
+        return np.asarray(value)
+    if not _is_torch(value):
+        raise ArgumentTypeError(
+            f"{name} must be an ndarray, a NumPy array or a torch tensor, not {type(value).__name__}"
+        )
+    try:
+        cells: Cells = value.detach().numpy()
+    except (TypeError, RuntimeError) as error:
+        raise ArgumentTypeError(f"a kernel cannot use the memory of the torch tensor {name}: {error}") from None
+    return cells
+
+
+def _describe_numpy(cells: Cells, wanted: NDArray, name: str) -> tuple[Array, bytes]:
+    element = _item_type(cells.dtype, name)
+    ndim = cells.ndim
+    if isinstance(element, Scalar):
+        ndim -= wanted.element_axes
+        if ndim < 0 or 0 in cells.shape[ndim:]:
+            raise ValueError(f"{name} is declared as {wanted}, but the shape {cells.shape} holds no such elements")
+        element = shaped(cells.shape[ndim:], element)
+    declared = wanted.element
+    if isinstance(declared, StructType) and flat_members(declared) == flat_members(element):
+        element = declared  # which brings its methods
+    array, words = describe(element, {(): cells}, (0,) * ndim)
+    wanted.check(array, name)
+    return array, words
+
+
+def _item_type(dtype: np.dtype[Any], name: str) -> ValueType:
+    if dtype.names:
+        return struct_type({key: _item_type(dtype[key], f"{name}[{key!r}]") for key in dtype.names})
+    if not dtype.base.isnative:
+        raise ArgumentTypeError(
+            f"{name} has the dtype {dtype.base.str}, whose byte order is not this machine's. "
+            "Convert it with `a.astype(a.dtype.newbyteorder('='))`"
+        )
+    scalar = as_value_type(dtype.base)
+    if not isinstance(scalar, Scalar) or dtype.ndim > 2 or 0 in dtype.shape:
+        raise ArgumentTypeError(
+            f"{name} has the dtype {dtype}, which kernels do not support. "
+            "Use booleans, integers, floats of up to 64 bits, or a structured dtype of those"
+        )
+    return shaped(dtype.shape, scalar)

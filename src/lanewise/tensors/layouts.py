@@ -1,0 +1,129 @@
+"""What a kernel may assume about strided memory, and what it must be told at launch.
+
+The words of an argument are the address of each block, then the extents that are not baked, then such strides.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import struct
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise.ir.memory import NARROW_BYTES, WORD_BYTES
+from lanewise.types.arrays import Array, Baked, Block, Member, array_type
+from lanewise.types.base import ValueType
+from lanewise.types.structs import Path
+
+Cells = np.ndarray[Any, np.dtype[Any]]
+
+MAX_BAKED_EXTENT = 4  # a last axis this short holds components, as in an (N, 3) array
+
+# DATA_POINTERS[id(a) // WORD_BYTES] is the address of a NumPy array's data, at a twentieth of the cost of
+# `a.ctypes.data`. NumPy's ABI fixes that pointer as the first word after the object's header.
+_WORDS_AFTER_HEADER = (ctypes.c_char * (sys.maxsize // 64 * WORD_BYTES)).from_address(object.__basicsize__)
+DATA_POINTERS = memoryview(_WORDS_AFTER_HEADER).cast("B").cast("q")
+
+
+def describe(
+    element: ValueType,
+    blocks: Mapping[Path, Cells],
+    origin: tuple[int, ...],
+    *,
+    is_field: bool = False,
+    padded: bool = False,
+) -> tuple[Array, bytes]:
+    """The type and the launch words of a tensor whose member at each path is held by a NumPy array."""
+    shape = next(iter(blocks.values())).shape[: len(origin)]
+    baked_shape = shape if is_field else _bake_shape(shape)
+    words = [DATA_POINTERS[id(cells) // WORD_BYTES] for cells in blocks.values()]
+    words += _unbaked(shape, baked_shape)
+    described = []
+    for path, cells in blocks.items():
+        block_shape = baked_shape + cells.shape[len(shape) :]
+        strides = _strides(cells)
+        baked_strides = strides if is_field else _bake_strides(block_shape, strides, cells.itemsize)
+        words += _unbaked(strides, baked_strides)
+        members = tuple(_members(cells.dtype, path, 0))
+        flags = {"dense": _is_dense(cells), "wide": _is_wide(cells), "padded": padded}
+        described.append(Block(block_shape, baked_strides, cells.itemsize, members, **flags))
+    writable = all(not _may_overlap_itself(cells) and cells.flags.writeable for cells in blocks.values())
+    array = array_type(element, origin, tuple(described), is_field=is_field, writable=writable)
+    return array, struct.pack(f"{len(words)}q", *words)
+
+
+def _unbaked(numbers: Sequence[int], baked: Sequence[Baked]) -> list[int]:
+    return [number for number, known in zip(numbers, baked, strict=True) if known is None]
+
+
+def _bake_shape(shape: tuple[int, ...]) -> tuple[Baked, ...]:
+    baked: list[Baked] = [None] * len(shape)
+    if len(shape) >= 2 and 0 < shape[-1] <= MAX_BAKED_EXTENT:
+        baked[-1] = shape[-1]
+    return tuple(baked)
+
+
+def _strides(cells: Cells) -> tuple[int, ...]:
+    """NumPy leaves the strides of empty arrays and of axes of extent 1 arbitrary, which must not change the type."""
+    if not cells.flags.c_contiguous:
+        return cells.strides
+    extents = [max(extent, 1) for extent in cells.shape]
+    return tuple(cells.itemsize * math.prod(extents[axis + 1 :]) for axis in range(cells.ndim))
+
+
+def _bake_strides(shape: tuple[Baked, ...], strides: tuple[int, ...], itemsize: int) -> tuple[Baked, ...]:
+    """Bake the unit stride, and each one that steps over a baked number of baked strides."""
+    baked: list[Baked] = [None] * len(shape)
+    expected = itemsize
+    for axis in sorted(range(len(shape)), key=lambda axis: (abs(strides[axis]), -axis)):
+        if strides[axis] == expected:
+            baked[axis] = expected
+            extent = shape[axis]
+            if extent is None:
+                break
+            expected *= extent
+    return tuple(baked)
+
+
+def _members(dtype: np.dtype[Any], path: Path, offset: int) -> Iterator[Member]:
+    if dtype.fields is None:
+        yield Member(path, offset)
+        return
+    for name in dtype.names or ():
+        inner, start = dtype.fields[name][:2]
+        yield from _members(inner, (*path, name), offset + start)
+
+
+def _steps(cells: Cells) -> list[tuple[int, int]]:
+    """The stride and extent of each axis along which the address moves, shortest stride first."""
+    axes = [(stride, extent) for stride, extent in zip(cells.strides, cells.shape, strict=True) if extent > 1]
+    return sorted(axes, key=lambda axis: abs(axis[0])) if cells.size else []
+
+
+def _is_dense(cells: Cells) -> bool:
+    filled = cells.itemsize
+    for stride, extent in _steps(cells):
+        if stride != filled:
+            return False
+        filled *= extent
+    return True
+
+
+def _is_wide(cells: Cells) -> bool:
+    span = cells.itemsize + sum(abs(stride) * (extent - 1) for stride, extent in _steps(cells))
+    # Broadcast and empty arrays span little, yet their extents can be huge.
+    return max(span, cells.nbytes, *cells.shape) >= NARROW_BYTES
+
+
+def _may_overlap_itself(cells: Cells) -> bool:
+    """False for every array made by slicing and transposing, where each stride clears all the shorter ones."""
+    span = cells.itemsize
+    for stride, extent in _steps(cells):
+        if abs(stride) < span:
+            return True
+        span += abs(stride) * (extent - 1)
+    return False

@@ -1,0 +1,55 @@
+"""From the ways in which users spell a type to the type itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lanewise.errors import KernelTypeError
+from lanewise.types.base import ValueType
+from lanewise.types.scalars import SCALARS, Float, Integer, Scalar, f32, i32, u1
+
+_BY_NUMPY = {scalar.numpy: scalar for scalar in SCALARS}
+
+
+@dataclass
+class Defaults:
+    """What `float` and `int` mean."""
+
+    fp: Float = f32
+    ip: Integer = i32
+
+
+defaults = Defaults()  # `init` and `reset` assign its members
+
+
+def as_value_type(spelling: object) -> ValueType | None:
+    """The type that `spelling` names under the current defaults, or None if it names none."""
+    if isinstance(spelling, ValueType):
+        return spelling
+    if spelling is float:
+        return defaults.fp
+    if spelling is int:
+        return defaults.ip
+    if spelling is bool:
+        return u1
+    if isinstance(spelling, np.dtype):
+        return _BY_NUMPY.get(spelling)
+    if isinstance(spelling, type) and spelling in np.sctypeDict.values():
+        return _BY_NUMPY.get(np.dtype(spelling))
+    return None
+
+
+def resolve(spelling: object) -> ValueType:
+    found = as_value_type(spelling)
+    if found is None:
+        raise KernelTypeError(f"expected a scalar, vector, matrix or struct type, such as f32, not {spelling!r}")
+    return found
+
+
+def resolve_scalar(spelling: object) -> Scalar:
+    found = as_value_type(spelling)
+    if not isinstance(found, Scalar):
+        raise KernelTypeError(f"expected a scalar type, such as f32 or int, not {spelling!r}")
+    return found

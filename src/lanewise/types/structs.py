@@ -1,0 +1,90 @@
+"""Struct types."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, ClassVar, get_origin
+
+import numpy as np
+
+from lanewise.errors import KernelSyntaxError, KernelTypeError
+from lanewise.types.base import ValueType, interned
+from lanewise.types.matrices import MatrixType
+from lanewise.types.resolution import as_value_type
+from lanewise.types.scalars import Scalar
+
+Path = tuple[str, ...]  # the names that lead to a member of nested structs
+
+
+class StructType(ValueType):
+    """Structs with equal members and no class body are one type. Each decorated class is a type of its own."""
+
+    def __init__(
+        self, members: tuple[tuple[str, ValueType], ...], name: str = "", methods: Mapping[str, Any] | None = None
+    ) -> None:
+        self.members = dict(members)
+        self.methods = dict(methods or {})  # the rest of the class body, as written: funcs, properties, constants
+        self.name = name or f"struct({', '.join(f'{key}={member}' for key, member in members)})"
+        self.numpy = np.dtype([(key, member.numpy) for key, member in members], align=True)
+        self.leaves = tuple(leaf for _, member in members for leaf in member.leaves)
+
+    def __getattr__(self, name: str) -> Any:
+        """Static methods and constants of the class body."""
+        methods = vars(self).get("methods", {})
+        if name not in methods:
+            raise AttributeError(f"a struct type has no attribute {name!r}")
+        found = methods[name]
+        return found.__get__(None, self) if isinstance(found, staticmethod | classmethod) else found
+
+
+def flat_members(value_type: ValueType) -> dict[Path, Scalar | MatrixType]:
+    """The scalars, vectors and matrices in a type, in order. A type that is not a struct holds itself, at `()`."""
+    if isinstance(value_type, StructType):
+        return {
+            (name, *path): inner
+            for name, member in value_type.members.items()
+            for path, inner in flat_members(member).items()
+        }
+    assert isinstance(value_type, Scalar | MatrixType)
+    return {(): value_type}
+
+
+def struct(**members: object) -> StructType:
+    """The struct type with these members, laid out as in C."""
+    return struct_type(members)
+
+
+def struct_type(members: Mapping[str, object], methods: Mapping[str, Any] | None = None) -> StructType:
+    resolved = _resolve_members(members, "a struct")
+    return StructType(resolved, methods=methods) if methods else interned(StructType, resolved)
+
+
+def struct_from_class(cls: type, local_names: Mapping[str, Any] | None = None) -> StructType:
+    """The struct type that a class body declares. Postponed annotations can also see `local_names`."""
+    members: dict[str, object] = {}
+    methods: dict[str, Any] = {}
+    for base in reversed(cls.__mro__[:-1]):
+        hints = inspect.get_annotations(base, locals={**(local_names or {}), **vars(base)}, eval_str=True)
+        members |= {name: hint for name, hint in hints.items() if (get_origin(hint) or hint) is not ClassVar}
+        methods |= {name: item for name, item in vars(base).items() if callable(item) or not name.startswith("__")}
+    if clashes := [name for name in members if name in methods]:
+        raise KernelSyntaxError(
+            f"member {clashes[0]!r} of {cls.__name__} cannot have a default value: omitted members are zero"
+        )
+    return StructType(_resolve_members(members, cls.__name__), cls.__name__, methods)
+
+
+def _resolve_members(members: Mapping[str, object], owner: str) -> tuple[tuple[str, ValueType], ...]:
+    if not members:
+        raise KernelTypeError(f"{owner} needs at least one member with a type")
+    resolved = []
+    for name, spelling in members.items():
+        member = as_value_type(spelling)
+        if member is None:
+            raise KernelTypeError(
+                f"member {name!r} of {owner} must be a scalar, vector, matrix or struct with a dtype, not "
+                f"{spelling!r}. Hold fields and ndarrays in a `dataclasses.dataclass` instead"
+            )
+        resolved.append((name, member))
+    return tuple(resolved)
