@@ -1,0 +1,1 @@
+"""Times lanewise against Quadrants and Numba. Run `python -m benchmarks --help`."""
