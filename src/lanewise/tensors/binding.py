@@ -12,8 +12,9 @@ import numpy as np
 
 from lanewise.errors import ArgumentTypeError
 from lanewise.ir.memory import WORD_BYTES, Buffer, Extent, MemRef, Slot
-from lanewise.tensors.layouts import DATA_POINTERS, Cells, describe
-from lanewise.tensors.tensor import Tensor
+from lanewise.tensors.base import Tensor
+from lanewise.tensors.conversion import Cells
+from lanewise.tensors.layouts import DATA_POINTERS, describe
 from lanewise.types.arrays import Array, Baked
 from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType, shaped

@@ -9,17 +9,17 @@ import ctypes
 import math
 import struct
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from lanewise.ir.memory import NARROW_BYTES, WORD_BYTES
+from lanewise.tensors.conversion import Cells
+from lanewise.tensors.storage import Blocks
 from lanewise.types.arrays import Array, Baked, Block, Member, array_type
 from lanewise.types.base import ValueType
 from lanewise.types.structs import Path
-
-Cells = np.ndarray[Any, np.dtype[Any]]
 
 MAX_BAKED_EXTENT = 4  # a last axis this short holds components, as in an (N, 3) array
 
@@ -31,7 +31,7 @@ DATA_POINTERS = memoryview(_WORDS_AFTER_HEADER).cast("B").cast("q")
 
 def describe(
     element: ValueType,
-    blocks: Mapping[Path, Cells],
+    blocks: Blocks,
     origin: tuple[int, ...],
     *,
     is_field: bool = False,

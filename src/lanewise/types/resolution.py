@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,10 +26,30 @@ class Defaults:
 defaults = Defaults()  # `init` and `reset` assign its members
 
 
+class Deferred:
+    """Stands for a type that follows the defaults, as `float` does, even if it was imported before `init`."""
+
+    def __init__(self, current: Callable[[], ValueType]) -> None:
+        self.current = current
+
+    def __call__(self, /, *args: Any, **members: Any) -> Any:
+        return self.current()(*args, **members)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.current(), name)
+
+    def __repr__(self) -> str:
+        return repr(self.current())
+
+
 def as_value_type(spelling: object) -> ValueType | None:
     """The type that `spelling` names under the current defaults, or None if it names none."""
     if isinstance(spelling, ValueType):
         return spelling
+    if isinstance(spelling, Deferred):
+        return spelling.current()
     if spelling is float:
         return defaults.fp
     if spelling is int:

@@ -35,7 +35,7 @@ class StructType(ValueType):
         if name not in methods:
             raise AttributeError(f"a struct type has no attribute {name!r}")
         found = methods[name]
-        return found.__get__(None, self) if isinstance(found, staticmethod | classmethod) else found
+        return found.__get__(None, self) if type(found) in (staticmethod, classmethod) else found
 
 
 def flat_members(value_type: ValueType) -> dict[Path, Scalar | MatrixType]:
@@ -66,7 +66,7 @@ def struct_from_class(cls: type, local_names: Mapping[str, Any] | None = None) -
     methods: dict[str, Any] = {}
     for base in reversed(cls.__mro__[:-1]):
         hints = inspect.get_annotations(base, locals={**(local_names or {}), **vars(base)}, eval_str=True)
-        members |= {name: hint for name, hint in hints.items() if (get_origin(hint) or hint) is not ClassVar}
+        members |= {name: hint for name, hint in hints.items() if ClassVar not in (hint, get_origin(hint))}
         methods |= {name: item for name, item in vars(base).items() if callable(item) or not name.startswith("__")}
     if clashes := [name for name in members if name in methods]:
         raise KernelSyntaxError(

@@ -1,0 +1,129 @@
+"""The tensor classes for each kind of element. They differ in what indexing gives."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lanewise.tensors import matrices
+from lanewise.tensors.base import Field, Ndarray, Tensor
+from lanewise.tensors.conversion import converted, readable, stored
+from lanewise.tensors.storage import Blocks
+from lanewise.tensors.values import StructView
+from lanewise.types.base import ValueType
+from lanewise.types.matrices import MatrixType
+from lanewise.types.scalars import Integer, Scalar
+from lanewise.types.structs import StructType
+
+
+class ScalarTensor(Tensor):
+    dtype: Scalar
+
+    def __init__(self, element: ValueType, blocks: Blocks, *placement: Any) -> None:
+        super().__init__(element, blocks, *placement)
+        self._cells = blocks[()]
+        self._read = readable(self._cells).item
+        # NumPy stores these numbers as a kernel would.
+        self._exact_type: Any = int if isinstance(element, Integer) else float
+        self._highest = element.max if isinstance(element, Integer) else float(np.finfo(element.numpy).max)
+        self._lowest = element.min if isinstance(element, Integer) else -self._highest
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._read(self._position(key))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if type(value) is not self._exact_type or not self._lowest <= value <= self._highest:
+            value = stored(value, self.dtype)
+        self._cells[self._position(key)] = value
+
+
+class MatrixTensor(Tensor):
+    dtype: Scalar
+
+    def __getitem__(self, key: Any) -> matrices.Matrix:
+        return matrices.view(self._blocks[()][self._position(key)])
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._blocks[()][self._position(key)] = converted(value, self.dtype, self.element_shape, truncate=False)
+
+    def get_scalar_field(self, *component: int) -> Tensor:
+        """One component of every element, as a tensor that shares this one's memory."""
+        if len(component) != len(self.element_shape):
+            raise IndexError(f"{list(component)} is not a component of {self.element_type}")
+        position: Any = (..., *component)
+        return _sibling(self, self.dtype, {(): self._blocks[()][position]})
+
+
+class StructTensor(Tensor):
+    """Each member is also a tensor, which is an attribute unless tensors already have one of that name."""
+
+    element_type: StructType
+
+    def __init__(self, element: StructType, blocks: Blocks, *placement: Any) -> None:
+        super().__init__(element, blocks, *placement)
+        self._members = {name: _sibling(self, kind, self._blocks_of(name)) for name, kind in element.members.items()}
+        expose_members(self, self._members)
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self._members)
+
+    def get_member_field(self, name: str) -> Tensor:
+        return self._members[name]
+
+    def __getitem__(self, key: Any) -> StructView:
+        position = self._position(key)
+        index = np.add(position, self._origin).tolist() if self._has_offset else position
+        return StructView(self.element_type, self._members, index)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._store(self._position(key), value)
+
+    def _blocks_of(self, member: str) -> Blocks:
+        if () in self._blocks:
+            return {(): self._blocks[()][member]}
+        return {path[1:]: cells for path, cells in self._blocks.items() if path[0] == member}
+
+
+class ScalarField(ScalarTensor, Field):
+    """A field of numbers."""
+
+
+class MatrixField(MatrixTensor, Field):
+    """A field of vectors or matrices."""
+
+
+class StructField(StructTensor, Field):
+    """A field of structs."""
+
+
+class ScalarNdarray(ScalarTensor, Ndarray):
+    """An ndarray of numbers."""
+
+
+class MatrixNdarray(MatrixTensor, Ndarray):
+    """An ndarray of vectors or matrices."""
+
+
+class StructNdarray(StructTensor, Ndarray):
+    """An ndarray of structs."""
+
+
+def tensor_class(element: ValueType, is_field: bool) -> type[Tensor]:
+    if isinstance(element, StructType):
+        return StructField if is_field else StructNdarray
+    if isinstance(element, MatrixType):
+        return MatrixField if is_field else MatrixNdarray
+    return ScalarField if is_field else ScalarNdarray
+
+
+def expose_members(tensor: Tensor, members: dict[str, Any]) -> None:
+    for name, member in members.items():
+        if name not in vars(tensor) and not hasattr(type(tensor), name):
+            setattr(tensor, name, member)
+
+
+def _sibling(tensor: Tensor, element: ValueType, blocks: Blocks) -> Tensor:
+    """A tensor with the indices of `tensor`, on a part of its memory."""
+    return tensor_class(element, isinstance(tensor, Field))(element, blocks, tensor._origin, tensor.layout)
