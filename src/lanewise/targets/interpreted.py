@@ -14,6 +14,7 @@ from lanewise.ir.memory import WORD_BYTES
 from lanewise.ir.nodes import Function
 from lanewise.ir.verifier import verify
 from lanewise.options import CpuOptions
+from lanewise.passes.random import expand_random
 from lanewise.targets.executable import Executable, Results
 
 
@@ -21,8 +22,6 @@ def compile_kernel(function: Function, options: CpuOptions) -> Executable:
     if options.verify_ir:
         verify(function)
     if any(op.kind is ops.RANDOM for reached in reachable(function) for op in reached.body.walk()):
-        from lanewise.passes.random import expand_random
-
         function = expand_random(function)
     return _InterpretedKernel(function)
 
