@@ -97,6 +97,21 @@ class Builder:
         types = [value.type for value in initial]
         return self.emit(ops.FOR, (lower, upper, *initial), types, attribute, (region,)).results
 
+    def parallel(
+        self,
+        bounds: Sequence[tuple[Value, Value]],
+        schedule: ops.Schedule,
+        body: Callable[..., Sequence[Value] | None],
+        like: Sequence[Value] = (),
+    ) -> list[Value]:
+        """A PARALLEL loop. `body` takes the indices and returns contributions, with the types of `like`."""
+        operands = [lower for lower, _ in bounds] + [upper for _, upper in bounds]
+        regions = (self.loop_body(bounds, (), body),)
+        return self.emit(ops.PARALLEL, operands, [value.type for value in like], schedule, regions).results
+
+    def combine_all(self, kinds: Sequence[Elementwise], left: Sequence[Value], right: Sequence[Value]) -> list[Value]:
+        return [self.apply(kind, a, b) for kind, a, b in zip(kinds, left, right, strict=True)]
+
     def loop_body(
         self,
         bounds: Sequence[tuple[Value, Value]],

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from lanewise.ir import arithmetic
 from lanewise.ir.arithmetic import rounding, shift_count, truncated_quotient, unsigned
-from lanewise.ir.nodes import Effect, Elementwise, OpKind
+from lanewise.ir.nodes import Effect, Elementwise, OpKind, Value, constant
 from lanewise.types.scalars import Float, Integer, Scalar
 
 # Arithmetic. Integers wrap, and u1 has only the bitwise ops, comparisons, SELECT and CAST.
@@ -143,6 +144,10 @@ def identity(reduction: Elementwise, dtype: Scalar) -> Any:
     if isinstance(dtype, Integer):
         return {MUL: 1, MIN: dtype.max, MAX: dtype.min, AND: dtype.wrap(-1)}.get(reduction, 0)
     return {ADD: -0.0, MUL: 1.0, MIN: math.nan, MAX: math.nan}[reduction]
+
+
+def identities(reductions: Sequence[Elementwise], like: Sequence[Value]) -> list[Value]:
+    return [constant(value.dtype, identity(kind, value.dtype)) for kind, value in zip(reductions, like, strict=True)]
 
 
 def evaluate(kind: Elementwise, operand_type: Scalar, result_type: Scalar, numbers: list[Any]) -> Any:

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lanewise.ir import ops
-from lanewise.ir.dataflow import bounds_of
 from lanewise.ir.nodes import Constant, Elementwise, Function, Label, Op, Value, constant
 from lanewise.passes.aliasing import Access, Aliasing
 from lanewise.passes.ownership import Ownership
@@ -110,11 +109,12 @@ class _Planner(Rewriter):
             yielded = self.splice(loop.body, indices)
             return yielded if self.region.is_closed else yielded + [self.load(partial) for partial in partials]
 
-        region = self.loop_body(list(bounds_of(loop).values()), (), body)
-        self.contended = set()
+        bounds = self.lookup_bounds(loop)
         schedule = replace(loop.attribute, reductions=loop.attribute.reductions + tuple(kind for _, kind in fixed))
-        types = [result.type for result in loop.results] + [cell.memref.dtype for cell, _ in fixed]
-        results = self.emit(ops.PARALLEL, self.lookup_all(loop.operands), types, schedule, (region,)).results
+        results = self.parallel(
+            bounds, schedule, body, loop.results + [updates[0].result for updates in fixed.values()]
+        )
+        self.contended = set()
         for (cell, kind), total in zip(fixed, results[len(loop.results) :], strict=True):
             self.apply_total(cell, kind, total)
         return results[: len(loop.results)]

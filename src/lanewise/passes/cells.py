@@ -69,9 +69,9 @@ class _CellKeeper(Rewriter):
         written = [cell for cell, used in kinds.items() if used != {ops.LOAD}]
         allowed = {ops.LOAD} if loop.kind is ops.PARALLEL or escapes(loop) else {ops.LOAD, ops.STORE}
 
-        cells = {}
+        cells: dict[Access, bool] = {}
         for cell, used in kinds.items():
-            if len(cells) < _MAX_CELLS and used <= allowed and variant.isdisjoint((cell.memref, *cell.indices or ())):
+            if len(cells) < _MAX_CELLS and used <= allowed and variant.isdisjoint((cell.memref, *(cell.indices or ()))):
                 rivals = kinds if ops.STORE in used else written
                 if all(rival == cell or self.aliasing.apart(cell, rival) for rival in rivals):
                     cells[cell] = ops.STORE in used

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
+from lanewise.ir.dataflow import bounds_of
 from lanewise.ir.nodes import Elementwise, Function, Label, Op, Region, Value
 
 
@@ -29,6 +30,9 @@ class Rewriter(Builder):
 
     def lookup_all(self, values: Iterable[Value]) -> list[Value]:
         return [self.lookup(value) for value in values]
+
+    def lookup_bounds(self, loop: Op) -> list[tuple[Value, Value]]:
+        return [(self.lookup(lower), self.lookup(upper)) for lower, upper in bounds_of(loop).values()]
 
     def copy(self, op: Op) -> Sequence[Value]:
         kind, attribute, operands = op.kind, op.attribute, self.lookup_all(op.operands)

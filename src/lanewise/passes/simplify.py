@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from lanewise.ir import ops
-from lanewise.ir.dataflow import bounds_of, control_operands, may_wait
+from lanewise.ir.dataflow import control_operands, may_wait
 from lanewise.ir.nodes import Constant, Elementwise, Function, Label, Op, Region, Value
 from lanewise.passes.aliasing import Access, Aliasing
 from lanewise.passes.folding import Folder
@@ -142,7 +142,7 @@ class Simplifier(Folder):
     def simplify_loop(self, op: Op) -> Sequence[Value]:
         operands = self.lookup_all(op.operands)
         carried = operands[len(control_operands(op)) :]
-        bounds = [(self.lookup(lower), self.lookup(upper)) for lower, upper in bounds_of(op).values()]
+        bounds = self.lookup_bounds(op)
         if op.kind is ops.FOR and (indices := should_unroll(op, *bounds[0])) is not None:
             for index in indices:
                 carried = self.splice(op.body, [index, *carried])

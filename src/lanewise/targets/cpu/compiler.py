@@ -1,0 +1,98 @@
+"""Compiles a kernel for the CPU, and again if a launch breaks what the code assumes about overlap."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from collections.abc import Callable
+from functools import partial
+from itertools import compress
+
+from lanewise.errors import KernelRuntimeError
+from lanewise.ir.interpreter import interpret
+from lanewise.ir.nodes import Function
+from lanewise.ir.printer import show
+from lanewise.options import CpuOptions
+from lanewise.passes.aliasing import Aliasing, Pair
+from lanewise.passes.dead_code import remove_dead_code
+from lanewise.passes.overlap import overlap_test
+from lanewise.passes.pipeline import Pass, memory_passes, run_passes, scalar_passes
+from lanewise.targets.cpu import support, toolchain
+from lanewise.targets.cpu.costs import CostModel
+from lanewise.targets.cpu.interior import split_interiors
+from lanewise.targets.cpu.machine import machine_for
+from lanewise.targets.cpu.module import ENTRY, REPORTER, Module
+from lanewise.targets.cpu.narrow_axes import serialise_narrow_axes
+from lanewise.targets.cpu.reports import report
+from lanewise.targets.cpu.schedule import schedule_loops
+from lanewise.targets.cpu.summary import summarise
+from lanewise.targets.executable import Executable, Results
+
+# The entry point lets go of the GIL itself, and leaves any exception for ctypes to raise.
+_Entry = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)
+_linking = threading.Lock()
+
+
+def lower(kernel: Function, options: CpuOptions, aliasing: Aliasing) -> Function:
+    """The IR as the emitter gets it."""
+    machine = machine_for(options.cpu_model)
+    passes: list[Pass] = [
+        *scalar_passes(aliasing),
+        partial(serialise_narrow_axes, aliasing=aliasing),  # first, because it leaves fewer indices to own cells by
+        *memory_passes(aliasing, fast_math=options.fast_math),
+        partial(schedule_loops, aliasing=aliasing, costs=CostModel(machine, aliasing, options)),
+        partial(split_interiors, aliasing=aliasing, edge_width=options.cpu_lanes or machine.native_lanes),
+        remove_dead_code,
+    ]
+    return run_passes(kernel, passes, verify_each=options.verify_ir)
+
+
+def compile_kernel(kernel: Function, options: CpuOptions) -> Executable:
+    if not machine_for(options.cpu_model).can_run_here():
+        raise KernelRuntimeError(f"this processor cannot run code for cpu_model={options.cpu_model!r}, only inspect it")
+    return _CpuKernel(kernel, options)
+
+
+def inspect_kernel(kernel: Function, options: CpuOptions, stage: str) -> str:
+    machine, aliasing = machine_for(options.cpu_model), Aliasing()
+    lowered = lower(kernel, options, aliasing)
+    if stage == "ir":
+        return show(lowered)
+    if stage == "report":
+        return summarise(lowered)
+    translate = {"llvm": toolchain.optimised_text, "asm": toolchain.assembly}[stage]
+    return translate(str(Module(lowered, machine, aliasing)), machine)
+
+
+class _Variant:
+    """Code that is right whether or not the `overlapping` pairs of buffers overlap."""
+
+    def __init__(self, kernel: Function, options: CpuOptions, overlapping: frozenset[Pair]) -> None:
+        machine = machine_for(options.cpu_model)
+        self.aliasing = Aliasing(overlapping)
+        module = Module(lower(kernel, options, self.aliasing), machine, self.aliasing)
+        code, reporter = toolchain.compile_object(str(module), machine), partial(report, module.sites)
+        with _linking:
+            library = toolchain.link(code, {**support.addresses(), REPORTER: id(reporter)}, [ENTRY])
+        self.entry: Callable[[bytes, Results], int] = _Entry(library[ENTRY])
+        vars(self.entry)["keeps_alive"] = library, reporter
+
+    def overlapping_in(self, table: bytes) -> frozenset[Pair]:
+        _, *flags = interpret(overlap_test(self.aliasing.assumed.values()), table)
+        return self.aliasing.overlapping.union(compress(self.aliasing.assumed, flags))
+
+
+class _CpuKernel:
+    def __init__(self, kernel: Function, options: CpuOptions) -> None:
+        self.compile = partial(_Variant, kernel, options)
+        self.variants = [self.compile(frozenset())]
+        self.entry = self.variants[0].entry
+
+    def recover(self, status: int, table: bytes, results: Results) -> None:
+        if any(variant.entry(table, results) == 0 for variant in self.variants[1:]):
+            return
+        variant = self.variants[0]
+        while status:  # each round knows of more overlaps, so this ends
+            variant = self.compile(variant.overlapping_in(table))
+            self.variants.append(variant)
+            status = variant.entry(table, results)

@@ -1,0 +1,199 @@
+"""Emits a scheduled kernel as an LLVM module: an entry point, the serial code, and a task for each threaded loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lanewise.ir import ops
+from lanewise.ir.memory import WORD_BYTES
+from lanewise.ir.nodes import Argument, Constant, Function, Op, Region, Value
+from lanewise.passes.aliasing import Aliasing, storage
+from lanewise.passes.overlap import overlap_test
+from lanewise.targets.cpu.machine import Machine
+from lanewise.targets.cpu.private_copies import PrivateCopies
+from lanewise.targets.cpu.reports import Site
+from lanewise.targets.cpu.support import MAX_THREADS, declarations
+from lanewise.targets.cpu.vectoriser import Vectoriser
+from lanewise.targets.llvm.emitter import Emitter
+from lanewise.targets.llvm.text import FunctionText, Operand, word
+from lanewise.types.scalars import Float, f64
+
+ENTRY = "lw.entry"  # i32 (ptr table, ptr results). It returns 1, having done nothing, if arguments overlap.
+REPORTER = "lw.reporter"  # the Python object that takes this module's reports
+
+_LAUNCH, _TABLE, _RESULTS = Operand("ptr", "%launch"), Operand("ptr", "%table"), Operand("ptr", "%results")
+_CONTEXT, _CHUNK, _WORKER = Operand("ptr", "%context"), Operand("i64", "%chunk"), Operand("i64", "%worker")
+_ATTRIBUTES = 'nounwind "no-trapping-math"="true" "min-legal-vector-width"="512" "prefer-vector-width"="512"'
+
+
+class Module:
+    def __init__(self, kernel: Function, machine: Machine, aliasing: Aliasing) -> None:
+        self.machine = machine
+        self.aliasing = aliasing
+        self.sites: list[Site] = []
+        self.functions: list[FunctionText] = []
+        main = _ThreadEmitter(self, self.new_function("main", _LAUNCH, _TABLE, _RESULTS), _LAUNCH, _TABLE)
+        main.emit_body(kernel.body, _RESULTS)
+        self._write_entry()  # last, when all that was assumed about overlap is known
+
+    def __str__(self) -> str:
+        return "\n".join([declarations(), f"@{REPORTER} = external global i8", *map(str, self.functions)])
+
+    def new_function(self, name: str, *parameters: Operand, linkage: str = "internal") -> FunctionText:
+        self.functions.append(FunctionText(f"{linkage} i32 @{name}({', '.join(map(str, parameters))}) {_ATTRIBUTES}"))
+        return self.functions[-1]
+
+    def new_task(self) -> tuple[str, FunctionText]:
+        name = f"task{len(self.functions)}"
+        return name, self.new_function(name, _CONTEXT, _CHUNK, _WORKER)
+
+    def _write_entry(self) -> None:
+        code = self.new_function(ENTRY, _TABLE, _RESULTS, linkage="")
+        emitter = Emitter(code, _TABLE)
+
+        def launch(flags: Sequence[Value]) -> None:
+            with code.unless(emitter.scalars.logical_not(emitter.operand(flags[0]))):
+                code.close("ret i32 1")
+            record = code.stack("%launch")
+            code.call("void", "lw.begin", record, _TABLE, f"ptr @{REPORTER}")
+            code.call("i32", "main", record, _TABLE, _RESULTS)
+            code.call("void", "lw.end", record)
+            code.close("ret i32 0")
+
+        emitter.emit_region(overlap_test(self.aliasing.assumed.values()).body, launch)
+
+
+class _ThreadEmitter(Vectoriser):
+    """Emits a function that returns 0, or 1 once the launch holds an exception."""
+
+    def __init__(self, module: Module, code: FunctionText, launch: Operand, table: Operand) -> None:
+        super().__init__(code, table, module.machine, module.aliasing)
+        self.module = module
+        self.launch = launch
+        self.record = Operand("ptr", "%record")
+        self.record_bytes = 0
+        self.privatised: list[PrivateCopies] = []  # for the next threaded loop
+        self.rules |= {
+            ops.ASSERT: self.emit_assert,
+            ops.PRINT: self.emit_print,
+            ops.PRIVATIZE: lambda op: self.privatised.append(PrivateCopies(op)),
+            ops.PARALLEL: lambda op: self.emit_lanes(op) if op.attribute.lanes else self.emit_threads(op),
+        }
+
+    def emit_body(self, body: Region, results: Operand) -> None:
+        code = self.code
+
+        def finish(values: Sequence[Value]) -> None:
+            for position, value in enumerate(values):
+                self.store(value.dtype, self.operand(value), code.offset(results, position * WORD_BYTES))
+            code.close("ret i32 0")
+
+        self.emit_region(body, finish)
+        code.start("report")
+        code.call("i32", "lw.report", self.launch, self.record)
+        code.start("failed")
+        code.close("ret i32 1")
+        code.prologue.append(f"{self.record.name} = alloca [{self.record_bytes} x i8]")
+
+    def stop_if_failed(self, status: Operand) -> None:
+        self.code.continue_if(self.code.compare("icmp eq", status, 0), "failed", likely=True)
+
+    # Reports.
+
+    def write_record(self, op: Op, numbers: Sequence[Value], lanes: Operand) -> None:
+        code, gang = self.code, self.gang if lanes.type != "i1" else None
+        site = Site(op.attribute, op.location, tuple(value.dtype for value in numbers), gang.width if gang else 1)
+        code.store(word(len(self.module.sites)), self.record)
+        code.store(code.convert("zext", lanes, "i64"), code.offset(self.record, WORD_BYTES))
+        for position, value in enumerate(numbers):
+            stored = gang.stored(value) if gang else self.scalars.to_memory(self.operand(value), value.dtype)
+            code.store(stored, code.offset(self.record, site.offset(position)))
+        self.module.sites.append(site)
+        self.record_bytes = max(self.record_bytes, site.record_bytes)
+
+    def emit_assert(self, op: Op) -> None:
+        code, gang, (condition, *numbers) = self.code, self.gang, op.operands
+        if gang and not all(map(gang.lanes.is_uniform, op.operands)):
+            failing = gang.bits(code.binary("and", gang.mask, gang.arithmetic.logical_not(gang.vector(condition))))
+            holds = code.compare("icmp eq", failing, 0)
+        else:
+            failing, holds = Operand("i1", "1"), self.operand(condition)
+        with code.unless(holds):
+            self.write_record(op, numbers, failing)
+            code.jump("report")
+
+    def emit_print(self, op: Op) -> None:
+        self.write_record(op, op.operands, self.gang.bits(self.gang.mask) if self.gang else Operand("i1", "1"))
+        self.stop_if_failed(self.code.call("i32", "lw.report", self.launch, self.record))
+
+    # Threads.
+
+    def emit_threads(self, op: Op) -> None:
+        code, privatised, chunks = self.code, self.privatised, self.operand(op.operands[1])
+        self.privatised = []
+        partials = Operand("ptr", "null")  # each chunk's reductions
+        if op.results:
+            size = code.binary("mul", code.binary("add", chunks, 1), len(op.results) * WORD_BYTES)
+            partials = code.call("ptr", "lw.allocate", self.launch, size)
+            code.continue_if(code.compare("icmp ne", partials, Operand("ptr", "null")), "failed", likely=True)
+        threads = code.call("i64", "lw.threads", chunks, word(op.attribute.max_threads or MAX_THREADS))
+        records = [copies.open(self, threads) for copies in privatised]
+
+        name, context = self.outline(op, partials, list(zip(privatised, records, strict=True)))
+        status = code.call("i32", "lw.run", self.launch, f"ptr @{name}", context, chunks, threads)
+
+        for copies, record in zip(privatised, records, strict=True):
+            name, merge = self.module.new_task()
+            copies.write_merge(merge, _CONTEXT, _CHUNK, self.machine)
+            status = code.binary("or", status, copies.close(code, record, self.launch, name))
+        if op.results:
+            self.combine_partials(op, partials, chunks)
+            code.call("void", "free", partials)
+        self.stop_if_failed(status)
+
+    def outline(
+        self, op: Op, partials: Operand, privatised: list[tuple[PrivateCopies, Operand]]
+    ) -> tuple[str, Operand]:
+        """Make a task of the loop's body. Returns its name, and the context through which it gets what it needs."""
+        inside = op.body.definitions()
+        operands = (value for inner in op.body.walk() for value in inner.operands)
+        captured = dict.fromkeys(
+            value for value in operands if not isinstance(value, Constant | Argument) and value not in inside
+        )
+        name, code = self.module.new_task()
+        size = 3 + len(captured) + len(privatised)
+        context, offsets = self.code.stack(f"[{size} x i64]"), iter(range(0, size * WORD_BYTES, WORD_BYTES))
+
+        def hand_over(operand: Operand) -> Operand:
+            offset = next(offsets)
+            self.code.store(operand, self.code.offset(context, offset))
+            with code.in_prologue():
+                return code.load(operand.type, code.offset(_CONTEXT, offset), 1, ", !invariant.load !{}")
+
+        task = _ThreadEmitter(self.module, code, hand_over(self.launch), hand_over(self.table))
+        for value in captured:
+            if value in self.bases:
+                task.bases[value] = hand_over(self.bases[value])
+            else:
+                task.values[value] = hand_over(self.operand(value))
+        for copies, record in privatised:
+            key = storage(copies.memref)
+            task.bases[key], task.exclusive[key] = copies.claim(code, hand_over(record), _WORKER)
+        task.set_index(op.body.arguments[0], _CHUNK)
+        task.emit_body(
+            op.body, code.offset(hand_over(partials), code.binary("mul", _CHUNK, len(op.results) * WORD_BYTES))
+        )
+        return name, context
+
+    def combine_partials(self, op: Op, partials: Operand, chunks: Operand) -> None:
+        """In the order of the chunks, and with floats in f64."""
+        code, scalars = self.code, self.scalars
+        for position, (kind, result) in enumerate(zip(op.attribute.reductions, op.results, strict=True)):
+            dtype = f64 if isinstance(result.type, Float) else result.dtype
+            total = code.variable(scalars.identity(kind, dtype))
+            with code.counting(word(0), chunks) as chunk:
+                slot = code.binary("add", code.binary("mul", chunk, len(op.results)), position)
+                partial = self.load(result.dtype, code.offset(partials, code.binary("mul", slot, WORD_BYTES)))
+                term = scalars.convert(ops.CAST, result.dtype, dtype, partial)
+                code.write(total, scalars.apply(kind, dtype, code.read(total), term))
+            self.values[result] = scalars.convert(ops.CAST, dtype, result.dtype, code.read(total))

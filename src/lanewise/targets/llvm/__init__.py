@@ -1,0 +1,1 @@
+"""Spelling the IR as LLVM assembly, for any target."""
