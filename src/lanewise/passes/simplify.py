@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Sequence
 
 from lanewise.ir import ops
@@ -12,6 +13,7 @@ from lanewise.passes.folding import Folder
 from lanewise.passes.unrolling import should_unroll
 
 _MAX_SPECULATED_COST = 10  # of the two arms of a branch that becomes selects
+_MAX_FINGERPRINT = 600
 _MAX_WRITES_PASSED = 64  # by a forwarded load, which keeps the pass linear
 
 
@@ -25,6 +27,7 @@ class Simplifier(Folder):
         self.aliasing = aliasing
         self.writes: list[Access] = []
         self.contents: dict[Hashable, tuple[Value, int]] = {}  # what a cell held after that many writes
+        self.pure_branches: dict[Hashable, Op] = {}
         self.last_wait = 0  # other threads may have changed what was loaded before this many writes
         self.exited: dict[Label, int] = {}  # how many EXITs name each new label
 
@@ -115,8 +118,13 @@ class Simplifier(Folder):
         if _speculation_cost(then) + _speculation_cost(otherwise) <= _MAX_SPECULATED_COST:
             pairs = zip(self.splice(then), self.splice(otherwise), strict=True)
             return [self.apply(ops.SELECT, condition, yes, no) for yes, no in pairs]
-        types = [result.type for result in op.results]
-        return self.emit(ops.IF, (condition,), types, regions=(then, otherwise)).results
+        # An equal branch without effects can be reused, as when `sin(x)` and `cos(x)` both reduce `x`.
+        key = _fingerprint(condition, then, otherwise)
+        if (branch := self.pure_branches.get(key)) is None:
+            branch = self.emit(ops.IF, (condition,), [result.type for result in op.results], regions=(then, otherwise))
+            if key is not None:
+                self.frame.remember(self.pure_branches, key, branch)
+        return branch.results
 
     def leave_if(self, condition: Value, leaving: Region, staying: Region) -> Sequence[Value]:
         def leave() -> None:
@@ -152,6 +160,20 @@ class Simplifier(Folder):
         self.note_writes_of_later_iterations(op)
         body = self.loop_body(bounds, carried, lambda *arguments: self.splice(op.body, arguments))
         return self.emit(op.kind, operands, [result.type for result in op.results], op.attribute, (body,)).results
+
+
+def _fingerprint(condition: Value, *arms: Region) -> Hashable | None:
+    """What equal branches have in common, if they are small and have no effect."""
+    numbers: dict[Value, int] = {}
+    parts: list[Hashable] = [condition]
+    for op in itertools.chain.from_iterable(arm.walk() for arm in arms):
+        if (op.kind.effects and op.kind is not ops.YIELD) or len(parts) > _MAX_FINGERPRINT:
+            return None
+        defined = [*op.results, *(value for region in op.regions for value in region.arguments)]
+        parts.append((op.kind, op.attribute, *(numbers.get(value, value) for value in op.operands)))
+        parts.append(tuple(value.type for value in defined))
+        numbers.update((value, len(numbers)) for value in defined)
+    return tuple(parts)
 
 
 def _speculation_cost(arm: Region) -> float:

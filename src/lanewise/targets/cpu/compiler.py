@@ -25,6 +25,7 @@ from lanewise.targets.cpu.module import ENTRY, REPORTER, Module
 from lanewise.targets.cpu.narrow_axes import serialise_narrow_axes
 from lanewise.targets.cpu.reports import report
 from lanewise.targets.cpu.schedule import schedule_loops
+from lanewise.targets.cpu.short_integers import shorten_integers
 from lanewise.targets.cpu.summary import summarise
 from lanewise.targets.executable import Executable, Results
 
@@ -42,6 +43,7 @@ def lower(kernel: Function, options: CpuOptions, aliasing: Aliasing) -> Function
         *memory_passes(aliasing, fast_math=options.fast_math),
         partial(schedule_loops, aliasing=aliasing, costs=CostModel(machine, aliasing, options)),
         partial(split_interiors, aliasing=aliasing, edge_width=options.cpu_lanes or machine.native_lanes),
+        partial(shorten_integers, aliasing=aliasing),  # last, because it hides linear indices behind casts
         remove_dead_code,
     ]
     return run_passes(kernel, passes, verify_each=options.verify_ir)

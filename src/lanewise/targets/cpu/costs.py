@@ -16,6 +16,7 @@ from lanewise.passes.unrolling import constant_trips
 from lanewise.targets.cpu.lanes import UNIFORM, VARYING, Lanes
 from lanewise.targets.cpu.machine import Machine
 from lanewise.targets.cpu.runs import Run, find_runs
+from lanewise.targets.cpu.short_integers import loads_short_integer
 from lanewise.targets.llvm.addressing import Address
 
 _UNKNOWN_TRIPS = 64
@@ -90,6 +91,8 @@ class CostModel:
         gathers = any(op.kind.accesses and lanes.byte_stride(Address.of(op)) is VARYING for op in loop.body.walk())
         has_chain = bool(loop.results) or any(op.kind in ops.LOOPS for op in loop.body.walk())
         wanted = 1 if gathers or not has_chain else 4 if len(varying) <= 24 else 2 if len(varying) <= 400 else 1
+        if not gathers and len(varying) <= 400 and any(map(loads_short_integer, varying)):
+            wanted = max(wanted, 2)  # a register holds twice as many of those
         while wanted > 1 and trips < 2 * wanted * self.machine.native_lanes:
             wanted //= 2
         return wanted

@@ -14,12 +14,13 @@ declare void @PyThread_release_lock(ptr)
 @context = private alias ptr, ptr getelementptr (i8, ptr @lw.pool, i64 16)
 @threads = private alias i64, ptr getelementptr (i8, ptr @lw.pool, i64 24)
 @failed = private alias i32, ptr getelementptr (i8, ptr @lw.pool, i64 32)
+@backwards = private alias i1, ptr getelementptr (i8, ptr @lw.pool, i64 36)
 @busy = private alias i32, ptr getelementptr (i8, ptr @lw.pool, i64 128)
 @started = private alias i64, ptr getelementptr (i8, ptr @lw.pool, i64 136)
 @workers = private alias i8, ptr getelementptr (i8, ptr @lw.pool, i64 256)
-; The next chunk of a worker's share, the end of that share, the lock that it sleeps on, and whether it does.
-; Worker 0 is the launching thread.
-%worker = type {i64, i64, ptr, i32, [100 x i8]}
+; The next chunk of a worker's share, the end of that share, the lock that it sleeps on, whether it does, and the sum
+; of the share's first and last chunks. Worker 0 is the launching thread.
+%worker = type {i64, i64, ptr, i32, i64, [88 x i8]}
 
 define i64 @lw.threads(i64 %chunks, i64 %most) {
   %limit = load i64, ptr @lw.thread_limit
@@ -67,6 +68,10 @@ entry:
   store ptr %context, ptr @context
   store i64 %threads, ptr @threads
   store i32 0, ptr @failed
+  ; Jobs take their chunks in alternate directions, so each starts on the data that the last one left in the cache.
+  %went_backwards = load i1, ptr @backwards
+  %backwards = xor i1 %went_backwards, true
+  store i1 %backwards, ptr @backwards
   br label %deal
 deal:  ; A worker starts on the same share at each launch, whose data may still be in its cache.
   %number = phi i64 [0, %entry], [%following, %dealt]
@@ -78,6 +83,10 @@ deal:  ; A worker starts on the same share at each launch, whose data may still 
   %end = getelementptr %worker, ptr @workers, i64 %number, i32 1
   store i64 %first, ptr %next
   store i64 %last, ptr %end
+  %sum = add i64 %first, %last
+  %mirror = sub i64 %sum, 1
+  %ends = getelementptr %worker, ptr @workers, i64 %number, i32 4
+  store i64 %mirror, ptr %ends
   %started = load i64, ptr @started
   %is_new = icmp eq i64 %number, %started
   br i1 %is_new, label %hire, label %dealt
@@ -156,6 +165,7 @@ entry:
   %task = load ptr, ptr @task
   %context = load ptr, ptr @context
   %threads = load i64, ptr @threads
+  %backwards = load i1, ptr @backwards
   %twice = shl i64 %number, 1
   %left = add i64 %twice, 1
   %right = add i64 %twice, 2
@@ -169,6 +179,8 @@ visit:
   %next = getelementptr %worker, ptr @workers, i64 %owner, i32 0
   %field = getelementptr %worker, ptr @workers, i64 %owner, i32 1
   %end = load i64, ptr %field
+  %ends = getelementptr %worker, ptr @workers, i64 %owner, i32 4
+  %mirror = load i64, ptr %ends
   br label %look
 look:
   %failed = load atomic i32, ptr @failed monotonic, align 4
@@ -182,7 +194,9 @@ claim:
   %has = icmp slt i64 %chunk, %end
   br i1 %has, label %run, label %move
 run:
-  %status = call i32 %task(ptr %context, i64 %chunk, i64 %number)
+  %mirrored = sub i64 %mirror, %chunk
+  %chosen = select i1 %backwards, i64 %mirrored, i64 %chunk
+  %status = call i32 %task(ptr %context, i64 %chosen, i64 %number)
   %went_well = icmp eq i32 %status, 0
   br i1 %went_well, label %ran, label %stop
 ran:
