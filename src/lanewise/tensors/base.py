@@ -10,11 +10,11 @@ from typing import Any, NoReturn, Self, TypeGuard
 import numpy as np
 
 from lanewise.errors import OutOfBoundsError
-from lanewise.tensors.conversion import NUMBERS, Cells, as_cells, converted
+from lanewise.tensors.conversion import NUMBERS, Cells, as_cells
 from lanewise.tensors.layouts import describe
 from lanewise.tensors.matrices import Matrix
 from lanewise.tensors.storage import Blocks, duplicate
-from lanewise.tensors.values import convert, members_of
+from lanewise.tensors.values import flatten, members_of
 from lanewise.types.arrays import Array
 from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType
@@ -105,10 +105,15 @@ class Tensor:
         raise TypeError("a tensor cannot be pickled: send to_numpy() instead, or duplicate it with copy.deepcopy")
 
     def _store(self, position: Any, value: Any) -> None:
-        is_number = isinstance(value, NUMBERS)
-        whole = value if is_number else convert(self.element_type, value)
+        numbers = flatten(self.element_type, value)
+        start = 0
         for path, member in flat_members(self.element_type).items():
-            self._member_cells(path)[position] = converted(whole if is_number else _pick(whole, path), member.leaves[0])
+            own = numbers[start : start + len(member.leaves)]
+            start += len(own)
+            # NumPy spreads one number much faster than a short row.
+            uniform = len(own) == 1 or isinstance(value, NUMBERS)
+            cells = self._member_cells(path)
+            cells[position] = own[0] if uniform else np.array(own, cells.dtype).reshape(member.numpy.shape)
 
     # NumPy, torch and DLPack.
 

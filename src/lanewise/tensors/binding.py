@@ -114,6 +114,8 @@ def _is_torch(value: object) -> bool:
 def _as_numpy(value: Any, name: str) -> Cells:
     """A plain NumPy array on the memory of `value`."""
     if isinstance(value, np.ndarray):
+        if hasattr(value, "mask"):
+            raise ArgumentTypeError(f"a kernel would ignore the mask of {name}: pass `a.filled(...)` or `a.data`")
         return np.asarray(value)
     if not _is_torch(value):
         raise ArgumentTypeError(
@@ -143,7 +145,10 @@ def _describe_numpy(cells: Cells, wanted: NDArray, name: str) -> tuple[Array, by
 
 
 def _item_type(dtype: np.dtype[Any], name: str) -> ValueType:
-    if dtype.names:
+    if dtype.names and dtype.fields:
+        spans = sorted((dtype.fields[key][1], dtype[key].itemsize) for key in dtype.names)
+        if any(start + size > following for (start, size), (following, _) in itertools.pairwise(spans)):
+            raise ArgumentTypeError(f"the members of {name} overlap in memory, which those of a struct cannot")
         return struct_type({key: _item_type(dtype[key], f"{name}[{key!r}]") for key in dtype.names})
     if not dtype.base.isnative:
         raise ArgumentTypeError(

@@ -16,7 +16,7 @@ NUMERIC_KINDS = "biuf"
 
 def as_number(value: Any) -> Any:
     """`value` as a Python number. It may also be a NumPy scalar, or an array or a tensor with no axes."""
-    if isinstance(value, int | float):
+    if type(value) in (int, float, bool):
         return value
     cells = np.asarray(value)
     if cells.ndim or cells.dtype.kind not in NUMERIC_KINDS:

@@ -126,4 +126,4 @@ def expose_members(tensor: Tensor, members: dict[str, Any]) -> None:
 
 def _sibling(tensor: Tensor, element: ValueType, blocks: Blocks) -> Tensor:
     """A tensor with the indices of `tensor`, on a part of its memory."""
-    return tensor_class(element, isinstance(tensor, Field))(element, blocks, tensor._origin, tensor.layout)
+    return tensor_class(element, isinstance(tensor, Field))(element, blocks, tensor.kernel_type.origin, tensor.layout)

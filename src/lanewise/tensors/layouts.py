@@ -23,7 +23,7 @@ from lanewise.types.structs import Path
 
 MAX_BAKED_EXTENT = 4  # a last axis this short holds components, as in an (N, 3) array
 
-# DATA_POINTERS[id(a) // WORD_BYTES] is the address of a NumPy array's data, at a twentieth of the cost of
+# DATA_POINTERS[id(a) // WORD_BYTES] is the address of a NumPy array's data, at a tenth of the cost of
 # `a.ctypes.data`. NumPy's ABI fixes that pointer as the first word after the object's header.
 _WORDS_AFTER_HEADER = (ctypes.c_char * (sys.maxsize // 64 * WORD_BYTES)).from_address(object.__basicsize__)
 DATA_POINTERS = memoryview(_WORDS_AFTER_HEADER).cast("B").cast("q")

@@ -27,7 +27,7 @@ _REFLECTED = {
 
 def _operator(function: Callable[[Any, Any], Any], *, reflected: bool = False, bitwise: bool = False) -> Operator:
     def method(self: Matrix, other: Any) -> Any:
-        if not isinstance(other, (Matrix, *NUMBERS, list, tuple, np.ndarray)):
+        if not isinstance(other, (Matrix, NUMBERS, list, tuple, np.ndarray)):
             return NotImplemented
         mine, theirs = _operand(self, bitwise), _operand(other, bitwise)
         cells = function(theirs, mine) if reflected else function(mine, theirs)
@@ -208,7 +208,9 @@ class Matrix:
     # Indexing and swizzles.
 
     def __getitem__(self, key: Any) -> Any:
-        """A number, or a copy of a row or a slice."""
+        """A number, or a copy of a slice."""
+        if type(key) is int and self._cells.ndim == 1 and 0 <= key < len(self._cells):
+            return readable(self._cells).item(key)
         picked = readable(self._cells)[self._position(key)]
         return self._like(picked.astype(self._cells.dtype)) if picked.ndim else picked.item()
 
@@ -231,9 +233,11 @@ class Matrix:
 
     def _position(self, key: Any) -> tuple[Any, ...]:
         indices = tuple(key) if isinstance(key, tuple | list | Matrix) else (key,)
-        if len(indices) > self.ndim:
-            raise IndexError(f"{len(indices)} indices are too many for the shape {self.shape}")
-        for index, extent in zip(indices, self.shape, strict=False):
+        if len(indices) != self.ndim:
+            raise IndexError(
+                f"a vector is indexed as [i] and a matrix as [i, j], but the shape is {self.shape} and the index {key}"
+            )
+        for index, extent in zip(indices, self.shape, strict=True):
             if not isinstance(index, int | np.integer | slice):
                 raise TypeError(f"an index must be an integer or a slice, not {index!r}")
             if not isinstance(index, slice) and not -extent <= index < extent:
@@ -243,7 +247,7 @@ class Matrix:
     def _swizzle(self, name: str) -> list[int]:
         if name.startswith("_"):
             raise AttributeError(name)
-        indices = swizzle(name, self.n) if self.ndim == 1 else None
+        indices = swizzle(name, len(self._cells)) if self._cells.ndim == 1 else None
         if indices is None:
             raise AttributeError(f"a {type(self).__name__} of shape {self.shape} has no attribute {name!r}")
         return list(indices)
@@ -297,22 +301,22 @@ class Matrix:
     def cast(self, dtype: Any) -> Matrix:
         return typed(converted(self._cells, resolve_scalar(dtype)))
 
-    # Reductions.
+    # Reductions. `np.sum(v)` and the like call these with NumPy's options.
 
-    def sum(self) -> Any:
-        return widened(self._cells).sum().item()
+    def sum(self, **options: Any) -> Any:
+        return _result(widened(self._cells).sum(**options))
 
-    def min(self) -> Any:
-        return np.fmin.reduce(widened(self._cells), axis=None).item()
+    def min(self, axis: int | None = None, **options: Any) -> Any:
+        return _result(np.fmin.reduce(widened(self._cells), axis, **options))
 
-    def max(self) -> Any:
-        return np.fmax.reduce(widened(self._cells), axis=None).item()
+    def max(self, axis: int | None = None, **options: Any) -> Any:
+        return _result(np.fmax.reduce(widened(self._cells), axis, **options))
 
-    def any(self) -> bool:
-        return bool(self._cells.any())
+    def any(self, **options: Any) -> Any:
+        return _result(self._cells.any(**options))
 
-    def all(self) -> bool:
-        return bool(self._cells.all())
+    def all(self, **options: Any) -> Any:
+        return _result(self._cells.all(**options))
 
     def norm_sqr(self) -> Any:
         return np.square(widened(self._cells)).sum().item()
@@ -401,9 +405,12 @@ def _wrap(cells: Cells, is_typed: bool, is_view: bool = False) -> Matrix:
 
 def _operand(value: Any, bitwise: bool = False) -> Any:
     """What NumPy computes on. Booleans count as integers, except under bitwise operators."""
-    if isinstance(value, NUMBERS):
+    if isinstance(value, Matrix):
+        cells = value._cells
+    elif isinstance(value, NUMBERS):
         return as_number(value)
-    cells = as_cells(value)
+    else:
+        cells = as_cells(value)
     if cells.dtype.kind == "b":
         return cells if bitwise else widened(cells)
     return widened(cells) if isinstance(value, Matrix) and value._is_view else cells

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+
 ALPHABETS = ("xyzw", "rgba", "stpq")
 
 
+@functools.lru_cache(1024)
 def swizzle(name: str, n: int) -> tuple[int, ...] | None:
     """The components that `name` picks from a vector of `n`, or None if it is not a swizzle of one."""
     for alphabet in ALPHABETS:

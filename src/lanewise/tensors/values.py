@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lanewise.errors import KernelSyntaxError
-from lanewise.tensors.conversion import NUMBERS, as_number, converted
+from lanewise.tensors.conversion import NUMBERS, Cells, as_number, converted, readable
 from lanewise.tensors.matrices import Matrix, Vector, typed
 from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType
@@ -152,15 +152,12 @@ def is_instance(value: object, value_type: ValueType) -> bool:
 def convert(value_type: ValueType, value: Any) -> Any:
     """A copy of `value` with the given type. Lists serve for matrices, dicts for structs, and a number fills either."""
     if isinstance(value_type, StructType):
-        given = dict.fromkeys(value_type.members, value) if isinstance(value, NUMBERS) else members_of(value)
-        if given.keys() != value_type.members.keys():
-            raise TypeError(f"{value_type} has the members {list(value_type.members)}, not {list(given)}")
+        given = _given_members(value_type, value)
         return _typed_struct(
             value_type, {name: convert(kind, given[name]) for name, kind in value_type.members.items()}
         )
     if isinstance(value_type, MatrixType):
-        cells = converted(value, value_type.dtype, value_type.shape)
-        return typed(cells if cells.ndim else np.full(value_type.shape, cells))
+        return typed(_given_cells(value_type, value))
     assert isinstance(value_type, Scalar)
     # A float keeps its digits until it reaches memory.
     return float(as_number(value)) if isinstance(value_type, Float) else value_type.wrap(as_number(value))
@@ -168,8 +165,12 @@ def convert(value_type: ValueType, value: Any) -> Any:
 
 def flatten(value_type: ValueType, value: Any) -> list[Any]:
     """One Python number for each leaf of the type."""
-    numbers = _numbers(convert(value_type, value))
-    return [leaf.wrap(number) for leaf, number in zip(value_type.leaves, numbers, strict=True)]
+    if isinstance(value_type, StructType):
+        given = _given_members(value_type, value)
+        return [number for name, kind in value_type.members.items() for number in flatten(kind, given[name])]
+    if isinstance(value_type, MatrixType):
+        return list(readable(_given_cells(value_type, value)).ravel().tolist())
+    return [value_type.leaves[0].wrap(as_number(value))]
 
 
 def unflatten(value_type: ValueType, numbers: Iterable[Any]) -> Any:
@@ -194,6 +195,18 @@ def members_of(value: Any) -> Mapping[str, Any]:
     if isinstance(value, np.ndarray | np.void) and value.dtype.names:
         return {name: value[name] for name in value.dtype.names}
     raise TypeError(f"expected a struct, a dict or structured NumPy data, not {type(value).__name__}")
+
+
+def _given_members(struct: StructType, value: Any) -> Mapping[str, Any]:
+    given = dict.fromkeys(struct.members, value) if isinstance(value, NUMBERS) else members_of(value)
+    if given.keys() != struct.members.keys():
+        raise TypeError(f"{struct} has the members {list(struct.members)}, not {list(given)}")
+    return given
+
+
+def _given_cells(matrix: MatrixType, value: Any) -> Cells:
+    cells = converted(value, matrix.dtype, matrix.shape)
+    return cells if cells.ndim else np.full(matrix.shape, cells)
 
 
 def _construct_struct(struct: StructType, args: tuple[Any, ...], members: dict[str, Any]) -> Any:
@@ -231,9 +244,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Struct):
         return Struct.to_dict(value)
     return value.to_list() if isinstance(value, Matrix) else value
-
-
-def _numbers(value: Any) -> list[Any]:
-    if isinstance(value, Struct):
-        return [number for member in value for number in _numbers(member)]
-    return value.to_numpy().ravel().tolist() if isinstance(value, Matrix) else [value]

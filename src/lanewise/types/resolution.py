@@ -26,14 +26,18 @@ class Defaults:
 defaults = Defaults()  # `init` and `reset` assign its members
 
 
-class Deferred:
+class DeferredType:
     """Stands for a type that follows the defaults, as `float` does, even if it was imported before `init`."""
 
-    def __init__(self, current: Callable[[], ValueType]) -> None:
+    def __init__(self, name: str, current: Callable[[], ValueType]) -> None:
+        self.name = name
         self.current = current
 
     def __call__(self, /, *args: Any, **members: Any) -> Any:
         return self.current()(*args, **members)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return self.current().__instancecheck__(value)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -41,14 +45,14 @@ class Deferred:
         return getattr(self.current(), name)
 
     def __repr__(self) -> str:
-        return repr(self.current())
+        return self.name
 
 
 def as_value_type(spelling: object) -> ValueType | None:
     """The type that `spelling` names under the current defaults, or None if it names none."""
     if isinstance(spelling, ValueType):
         return spelling
-    if isinstance(spelling, Deferred):
+    if isinstance(spelling, DeferredType):
         return spelling.current()
     if spelling is float:
         return defaults.fp

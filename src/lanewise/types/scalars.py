@@ -43,10 +43,13 @@ class Boolean(Integer):
 
 
 class Float(Scalar):
+    def __init__(self, name: str, bitwidth: int, numpy_name: str) -> None:
+        super().__init__(name, bitwidth, numpy_name)
+        self._layout = struct.Struct("=" + self.numpy.char)
+
     def wrap(self, number: Any) -> float:
-        layout = "=" + self.numpy.char
         try:
-            return float(struct.unpack(layout, struct.pack(layout, float(number)))[0])
+            return float(self._layout.unpack(self._layout.pack(float(number)))[0])
         except OverflowError:
             return math.inf if number > 0 else -math.inf
 
