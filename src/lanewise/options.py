@@ -13,3 +13,13 @@ class CpuOptions:
     cpu_lanes: int | None = None  # iterations that run together; None lets the compiler choose for each loop
     cpu_model: str | None = None  # an LLVM processor name; None is this machine
     verify_ir: bool = False  # check the IR after every pass
+
+
+@dataclass(frozen=True)
+class Options(CpuOptions):
+    """All that `lw.init` decides, apart from the target and the default dtypes."""
+
+    debug: bool = False  # checks `assert`, reports integer overflow, and implies `check_out_of_bound`
+    check_out_of_bound: bool = True
+    random_seed: int = 0
+    cpu_max_num_threads: int | None = None  # None is one for each core that the process may use

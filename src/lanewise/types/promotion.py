@@ -4,22 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-from lanewise.types.scalars import Boolean, Float, Integer, Scalar, f32, i32, i64, u1, u64
+from lanewise.errors import KernelTypeError
+from lanewise.types.resolution import defaults
+from lanewise.types.scalars import Boolean, Float, Integer, Scalar, i64, u1, u64
 
 Number = bool | int | float
-
-
-@dataclass
-class Defaults:
-    """What Python's `float` and `int` mean as dtypes. `lw.init` sets them."""
-
-    fp: Float = f32
-    ip: Integer = i32
-
-
-defaults = Defaults()
 
 
 def promote(a: Scalar, b: Scalar) -> Scalar:
@@ -47,7 +37,7 @@ def literal_type(number: Number) -> Scalar:
     for dtype in defaults.ip, i64, u64:
         if fits(number, dtype):
             return dtype
-    raise OverflowError(f"{number} does not fit a 64-bit integer; write it as a float")
+    raise KernelTypeError(f"{number} does not fit a 64-bit integer. Write it as a float")
 
 
 def literal_type_beside(number: Number, other: Scalar, adapts: bool) -> Scalar:

@@ -1,0 +1,132 @@
+"""Binds names and assigns to targets, under the scope rules of the current function."""
+
+from __future__ import annotations
+
+import ast
+import operator
+
+from lanewise.errors import KernelSyntaxError, KernelTypeError
+from lanewise.frontend import containers, host, indexing, overloads, places
+from lanewise.frontend.tracer import Binding, Tracer
+from lanewise.frontend.values import (
+    RUN_TIME,
+    Item,
+    Reference,
+    StructValue,
+    describe,
+    is_literal,
+    is_scalar,
+    is_static,
+)
+from lanewise.types import Template
+
+_STATIC = "a static value"
+
+
+def assign(tracer: Tracer, target: ast.expr, item: Item, as_static: bool = False) -> None:
+    tracer.at(target)
+    if isinstance(target, ast.Name):
+        _assign_name(tracer, target.id, item, as_static)
+    elif isinstance(target, ast.Tuple | ast.List):
+        for part, value in zip(target.elts, _unpack(tracer, item, len(target.elts)), strict=True):
+            assign(tracer, part, value, as_static)
+    elif isinstance(target, ast.Subscript) and overloads.candidates(operator.setitem):
+        _assign_overloaded_item(tracer, target, item)
+    else:
+        place = locate_target(tracer, target)
+        places.store(tracer, place, item)
+
+
+def _assign_overloaded_item(tracer: Tracer, target: ast.Subscript, item: Item) -> None:
+    owner, index = tracer.locate(target.value), tracer.evaluate(target.slice)
+    tracer.at(target)
+    if isinstance(owner, StructValue) and not isinstance(index, str):
+        overloads.resolve(tracer, operator.setitem, owner, index, item)
+    else:
+        places.store(tracer, _writable(target, indexing.subscript(tracer, owner, index, writing=True)), item)
+
+
+def locate_target(tracer: Tracer, target: ast.expr) -> Item:
+    """The place that an existing target stands for."""
+    if isinstance(target, ast.Name) and (binding := tracer.frame.lookup(target.id)) and binding.fixed_as:
+        tracer.at(target)
+        raise _fixed(target.id, binding)
+    place = tracer.locate(target)
+    tracer.at(target)
+    return _writable(target, place)
+
+
+def _writable(target: ast.expr, place: Item) -> Item:
+    if places.is_place(place):
+        return place
+    if is_static(place):
+        advice = "It belongs to the host, where it can be changed between launches. A kernel can write to a field"
+    else:
+        advice = "It is not a variable or an element of a tensor. Copy it to a variable first"
+    raise KernelSyntaxError(f"cannot assign to `{ast.unparse(target)}`. {advice}")
+
+
+def _unpack(tracer: Tracer, item: Item, count: int) -> list[Item]:
+    if is_scalar(item):
+        raise KernelTypeError(f"cannot unpack one {describe(item)} into {count} targets")
+    items = host.elements(tracer, item)
+    if len(items) != count:
+        raise KernelSyntaxError(f"cannot unpack {len(items)} values into {count} targets")
+    return [containers.adopt(tracer, part) for part in items]
+
+
+def _fixed(name: str, binding: Binding) -> KernelSyntaxError:
+    return KernelSyntaxError(f"`{name}` is {binding.fixed_as}, so it cannot be assigned. Copy it to a new variable")
+
+
+def _assign_name(tracer: Tracer, name: str, item: Item, as_static: bool) -> None:
+    frame = tracer.frame
+    old = frame.lookup(name)
+    if old is not None:
+        if old.fixed_as and not (old.fixed_as == _STATIC and (as_static or not frame.rules.block_scope)):
+            raise _fixed(name, old)
+        if places.is_place(old.item) and not _takes_new_type(tracer, name, old.item, item):
+            places.store(tracer, old.item, item)
+            return
+        if old.depth != tracer.depth and not places.is_place(old.item):
+            raise KernelSyntaxError(
+                f"`{name}` stands for {describe(old.item)}, which is chosen while compiling, "
+                "so a run-time branch or loop cannot assign it"
+            )
+    if as_static:
+        new = Binding(item, _STATIC, tracer.depth)
+    else:
+        new = Binding(places.declare(tracer, name, item), depth=tracer.depth)
+    if old is not None:
+        scope = next(scope for scope in reversed(frame.scopes) if name in scope)
+    else:
+        scope = frame.scopes[0 if not frame.rules.block_scope and places.is_place(new.item) else -1]
+    scope[name] = new
+
+
+def _takes_new_type(tracer: Tracer, name: str, variable: Item, item: Item) -> bool:
+    """With Python's scope, a name can start afresh wherever no other path can reach it."""
+    frame = tracer.frame
+    if frame.rules.block_scope or tracer.depth != frame.depth or is_literal(item):
+        return False
+    if frame.definition.annotations.get(name) is Template:
+        return False
+    return not (isinstance(variable, RUN_TIME) and isinstance(item, RUN_TIME) and variable.type is item.type)
+
+
+def bind_loop_variables(tracer: Tracer, target: ast.expr, item: Item, may_hide: bool = False) -> None:
+    """Bind the variables of a loop in the innermost scope."""
+    frame = tracer.frame
+    tracer.at(target)
+    if isinstance(target, ast.Tuple | ast.List):
+        for part, value in zip(target.elts, _unpack(tracer, item, len(target.elts)), strict=True):
+            bind_loop_variables(tracer, part, value, may_hide)
+        return
+    if not isinstance(target, ast.Name):
+        raise KernelSyntaxError("the variable of a loop must be a name")
+    old = None if may_hide or target.id == "_" else frame.lookup(target.id)
+    if old is not None and frame.rules.block_scope:
+        raise KernelSyntaxError(f"`{target.id}` is already in use here. Give the loop variable another name")
+    if old is not None and isinstance(old.item, Reference):
+        places.store(tracer, old.item, item)  # as in Python, it keeps its last value after the loop
+    frame.scopes[-1][target.id] = Binding(item, "a loop variable", tracer.depth)

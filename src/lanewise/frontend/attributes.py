@@ -1,0 +1,136 @@
+"""Attributes of matrices, structs, tensors and static objects."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from lanewise.errors import KernelAttributeError, KernelSyntaxError
+from lanewise.frontend import bodies, calls, containers, host, indexing, overloads
+from lanewise.frontend.definitions import func_definition
+from lanewise.frontend.overloads import AttributeName, MethodName
+from lanewise.frontend.paths import Known
+from lanewise.frontend.tracer import Tracer
+from lanewise.frontend.values import (
+    RUN_TIME,
+    Host,
+    Item,
+    MatrixValue,
+    Method,
+    StructValue,
+    TensorValue,
+    describe,
+    unwrap,
+)
+from lanewise.ir.builder import extent_value
+from lanewise.tensors.binding import is_tensor
+from lanewise.tensors.swizzles import swizzle
+from lanewise.types import MatrixType, Scalar, StructType, i32, i64
+
+_MISSING = object()
+
+
+def attribute(tracer: Tracer, owner: Item, name: str) -> Item:
+    """`owner.name`, as a place if it is one."""
+    if isinstance(owner, RUN_TIME):
+        found = _of_struct(tracer, owner, name) if isinstance(owner, StructValue) else _of_matrix(owner, name)
+        if found is _MISSING and (found := _overloaded(tracer, owner, name)) is _MISSING:
+            members = f", only {', '.join(owner.members)}" if isinstance(owner, StructValue) else ""
+            raise KernelAttributeError(f"{describe(owner)} has no attribute `{name}`{members}")
+        return found
+    if _is_passed_tensor(owner):
+        return _of_tensor(tracer, owner, name)
+    if isinstance(owner, str | list) and (found := _overloaded(tracer, owner, name)) is not _MISSING:
+        return found
+    return _of_static(tracer, owner, name)
+
+
+def _overloaded(tracer: Tracer, owner: Item, name: str) -> Item:
+    if any(candidate.receives(tracer, owner) for candidate in overloads.candidates(MethodName(name))):
+        return Method(MethodName(name), owner)
+    if any(candidate.receives(tracer, owner) for candidate in overloads.candidates(AttributeName(name))):
+        return overloads.resolve(tracer, AttributeName(name), owner)
+    return _MISSING
+
+
+def _of_matrix(owner: Item, name: str) -> Item:
+    value_type = owner.type
+    if name == "dtype":
+        return owner.dtype
+    if not isinstance(value_type, MatrixType):
+        return _MISSING
+    if name in ("n", "m", "shape", "ndim", "get_shape"):
+        return getattr(value_type, name)
+    if value_type.ndim == 1 and (components := swizzle(name, value_type.n)):
+        entries = [indexing.entry(owner, component) for component in components]
+        return MatrixValue((len(entries),), owner.dtype, entries) if len(entries) > 1 else entries[0]
+    return _MISSING
+
+
+def _of_struct(tracer: Tracer, owner: StructValue, name: str) -> Item:
+    if name in owner.members:
+        return owner.members[name]
+    found = owner.type.methods.get(name, _MISSING)
+    if isinstance(found, property):
+        return calls.call(tracer, Method(found.fget, owner))
+    if isinstance(found, staticmethod):
+        return found.__func__
+    if isinstance(found, classmethod):
+        return Method(found.__func__, owner.type)
+    return Method(found, owner) if inspect.isfunction(found) else containers.adopt(tracer, found)
+
+
+def _is_passed_tensor(owner: Item) -> bool:
+    if isinstance(unwrap(owner), np.ndarray):
+        return isinstance(owner, Host) and owner.declared is not None
+    return isinstance(owner, TensorValue) or is_tensor(unwrap(owner))
+
+
+def _of_tensor(tracer: Tracer, owner: Item, name: str) -> Item:
+    tensor = host.as_tensor(tracer, owner)
+    assert tensor is not None
+    element, array = tensor.element, tensor.array
+    if isinstance(element, StructType) and name in element.members:
+        # The members of a struct stay views of its buffer, so that the target knows how they interleave.
+        views = {path[1:]: view for path, view in tensor.views.items() if path[0] == name}
+        member = Host(None, tensor.host.path.attribute(name))
+        return dataclasses.replace(tensor, host=member, element=element.members[name], views=views)
+    if name == "shape":
+        if array.is_field:
+            return tensor.shape
+        return tuple(extent_value(extent, i64 if array.wide else i32) for extent in tensor.shape)
+    known: dict[str, Any] = {"ndim": array.ndim, "dtype": element, "element_type": element}
+    if isinstance(element, MatrixType):
+        known |= {"dtype": element.dtype, "n": element.n, "m": element.m, "element_shape": element.shape}
+    elif isinstance(element, Scalar):
+        known["element_shape"] = ()
+    if name in known:
+        return known[name]
+    if (found := _overloaded(tracer, tensor, name)) is not _MISSING:
+        return found
+    found = containers.member(tracer, tensor.host, name)
+    if inspect.isroutine(unwrap(found)) and name not in ("get_shape", "has_grad"):
+        raise KernelSyntaxError(f"`{tensor.name}.{name}` works only in host scope. In a kernel, loop over the elements")
+    return found
+
+
+def _of_static(tracer: Tracer, owner: Item, name: str) -> Item:
+    if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()):
+        return getattr(owner, name)
+    if not isinstance(owner, Host):
+        return containers.member(tracer, owner, name)
+    descriptor = getattr(type(owner.value), name, None)
+    if isinstance(descriptor, property) and (getter := func_definition(descriptor.fget)):
+        tracer.record.require("{0} is {1}", owner.path.attribute("__class__").attribute(name), Known(descriptor))
+        return bodies.call(tracer, getter, (owner,), {})
+    found = containers.member(tracer, owner, name)
+    method = unwrap(found)
+    if isinstance(method, MethodType) and method.__self__ is owner.value and calls.is_kernel_callable(method.__func__):
+        # The receiver keeps its path, so that the method shares its tensors and its guards with the caller.
+        tracer.record.require("{0}.__self__ is {1}", found.path, owner.path)
+        return Method(host.pin(tracer, host.attribute(tracer, found, "__func__")), owner)
+    return found

@@ -1,0 +1,255 @@
+"""Traces the body of a function: in place, or once for each specialisation into a function of the IR."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from lanewise.errors import CompilationError, KernelSyntaxError, KernelTypeError
+from lanewise.frontend import annotations, conversions, diagnostics, host, joins, places
+from lanewise.frontend.definitions import Definition
+from lanewise.frontend.paths import Known
+from lanewise.frontend.tracer import Binding, Flow, Frame, Specialisation, Tracer, cut
+from lanewise.frontend.values import (
+    Host,
+    Item,
+    MatrixValue,
+    Reference,
+    TensorValue,
+    describe,
+    is_literal,
+    is_number,
+    is_sequence,
+    leaves,
+    outline,
+    parts,
+    scalars,
+    unwrap,
+    with_scalars,
+)
+from lanewise.ir import ops
+from lanewise.ir.nodes import Function, Op, Region, Value, constant
+from lanewise.tensors.binding import is_tensor
+from lanewise.types import MatrixPattern, MatrixType, NDArray, Scalar, Template
+from lanewise.types.promotion import promote
+from lanewise.types.resolution import as_value_type, defaults
+
+MAX_NESTED_CALLS = 200
+
+# Library code reads nothing from the host, so one trace of it serves every kernel.
+library_specialisations: dict[Hashable, Specialisation | None] = {}
+
+
+def call(
+    tracer: Tracer, definition: Definition, args: tuple[Item, ...], kwargs: dict[str, Item], inline: bool = False
+) -> Item:
+    given = definition.bind(args, kwargs)
+    arguments, literals = {}, set()
+    for name, parameter in definition.signature.parameters.items():
+        item = given[name] if name in given else _default(definition, parameter)
+        annotation = definition.annotations.get(name)
+        if annotation is not Template:
+            item = _pass_by_value(tracer, tracer.load(item), annotation, f"`{name}` of `{definition.name}`")
+            if is_literal(item) and not definition.rules.static_arguments:
+                literals.add(name)
+                item = conversions.materialise(tracer, item)
+        arguments[name] = item
+
+    def bind_parameters(passed: dict[str, Item]) -> None:
+        for name, item in passed.items():
+            tracer.frame.scopes[0][name] = _parameter(tracer, name, item, name in literals)
+
+    may_start_stages = tracer.depth == 0 and definition.rules.parallel_loops
+    has_pending_config = tracer.loop_config is not None and definition.rules.parallel_loops
+    everything = leaves(arguments)
+    if inline or may_start_stages or has_pending_config or any(isinstance(leaf, Reference) for leaf in everything):
+        return trace_in_place(tracer, definition, lambda: bind_parameters(arguments))
+    key: Hashable = definition, _key(arguments), frozenset(literals)
+    known = tracer.specialisations
+    if definition.in_library and not any(isinstance(leaf, Host | TensorValue) for leaf in everything):
+        options = tracer.options
+        key = key, defaults.fp, defaults.ip, options.fast_math, options.debug, options.check_out_of_bound
+        known = library_specialisations
+    if key not in known:
+        known[key] = None
+        try:
+            known[key] = _specialise(tracer, definition, arguments, bind_parameters)
+        except BaseException:
+            known.pop(key, None)
+            raise
+    if (found := known[key]) is None:
+        raise _endless_recursion(definition)
+    op = tracer.builder.emit(ops.CALL, scalars(arguments), found.function.result_types, found.function)
+    return with_scalars(found.result, op.results)
+
+
+def _default(definition: Definition, parameter: Any) -> Item:
+    if parameter.default is parameter.empty:
+        return () if parameter.kind is parameter.VAR_POSITIONAL else {}
+    value = parameter.default
+    if definition.in_library or value is None or is_number(value):
+        return value
+    return Host(value, Known(value, label=parameter.name))
+
+
+def _pass_by_value(tracer: Tracer, item: Item, annotation: Any, role: str) -> Item:
+    if annotation is None:
+        return item
+    if isinstance(annotation, NDArray):
+        if not isinstance(item, Host) or not is_tensor(item.value):
+            raise KernelTypeError(f"{role} is declared as {annotation}, but it is given {describe(item)}")
+        item = dataclasses.replace(item, declared=item.declared or annotation)
+        tensor = host.as_tensor(tracer, item)
+        assert tensor is not None
+        diagnostics.on_host(annotation.check, tensor.array, role)
+    elif isinstance(annotation, MatrixType | MatrixPattern):
+        item = conversions.as_matrix(tracer, item)
+        if not isinstance(item, MatrixValue) or not MatrixPattern(annotation.shape).matches(item.type):
+            raise KernelTypeError(f"{role} is declared as {annotation}, but it is given {describe(item)}")
+        if item.is_literal and isinstance(annotation, MatrixType):
+            return conversions.cast(tracer, item, promote(item.dtype, annotation.dtype))
+    elif (wanted := as_value_type(annotation)) is not None:
+        try:
+            return conversions.convert(tracer, item, wanted)
+        except KernelTypeError as error:
+            raise KernelTypeError(f"{role} is declared as {wanted}: {error}") from None
+    elif annotations.is_container(annotation) and not isinstance(unwrap(item), annotation):
+        raise KernelTypeError(f"{role} is declared as {annotation.__name__}, but it is given {describe(item)}")
+    return item
+
+
+def _parameter(tracer: Tracer, name: str, item: Item, from_literals: bool) -> Binding:
+    definition = tracer.frame.definition
+    if definition.annotations.get(name) is Template:
+        return Binding(item, "" if places.is_place(item) else "a Template parameter that was not given a variable")
+    if definition.rules.static_arguments and name not in definition.source.assigned_names:
+        return Binding(item, depth=tracer.depth)
+    return Binding(places.declare(tracer, name, item, from_literals), depth=tracer.depth)
+
+
+def _key(item: Item) -> Hashable:
+    """Equal for arguments that are traced alike."""
+    if isinstance(item, Value):
+        return item.type
+    if isinstance(item, TensorValue):
+        item = item.host
+    if isinstance(item, Host):
+        return item.path, item.members, item.declared
+    if inner := parts(item):
+        return outline(item), tuple(map(_key, inner))
+    return outline(item) if isinstance(item, list | dict) else Known(item)
+
+
+def _specialise(
+    tracer: Tracer, definition: Definition, arguments: dict[str, Item], bind: Callable[[dict[str, Item]], None]
+) -> Specialisation:
+    builder = tracer.builder
+    body = Region([value.type for value in scalars(arguments)])
+    site, config = builder.location, tracer.loop_config
+    builder.location = tracer.loop_config = None  # the inliner adds each call site to the locations in the body
+    try:
+        with tracer.block(body):  # it may be called from anywhere, so its loops are serial
+            result = trace_in_place(tracer, definition, lambda: bind(with_scalars(arguments, body.arguments)))
+            builder.emit(ops.YIELD, scalars(result))
+    except Exception as error:
+        diagnostics.add_caller(error, site)
+        raise
+    finally:
+        builder.location, tracer.loop_config = site, config
+    return Specialisation(Function(definition.name, body), result)
+
+
+def _endless_recursion(definition: Definition) -> KernelSyntaxError:
+    return KernelSyntaxError(
+        f"`{definition.name}` calls itself, and nothing that is known while compiling ends the recursion. "
+        "Use a loop, or test a Template parameter with `if static(...)`"
+    )
+
+
+def trace_in_place(tracer: Tracer, definition: Definition, bind_parameters: Callable[[], None]) -> Item:
+    """Append the ops of a function's body to the current region, and give its result.
+
+    The body is traced again whenever a variable that started from literals turns out to need a wider dtype.
+    """
+    if tracer.calls >= MAX_NESTED_CALLS:
+        raise _endless_recursion(definition)
+    builder = tracer.builder
+    region, site, start = builder.region, builder.location, len(builder.region.ops)
+    outer = getattr(tracer, "frame", None)
+    config = tracer.loop_config
+    widened: dict[Hashable, Scalar] = {}
+    tracer.calls += 1
+    try:
+        while True:
+            assumed = dict(widened)
+            tracer.frame = Frame(definition, site, tracer.depth, widened)
+            try:
+                tracer.at(definition.source.node)
+                bind_parameters()
+                result = _finish(tracer, start, tracer.run(definition.source.body))
+                if widened == assumed:
+                    return result
+            except Exception as error:
+                if widened == assumed or not isinstance(error, CompilationError):
+                    diagnostics.blame(error, builder.location)
+                    raise
+            del region.ops[start:]
+            tracer.loop_config = config
+    finally:
+        tracer.calls -= 1
+        builder.location = site
+        tracer.frame = outer  # type: ignore[assignment]
+
+
+def give_back(tracer: Tracer, item: Item) -> None:
+    """A `return` statement."""
+    frame = tracer.frame
+    if "return" in frame.definition.annotations:
+        item = _convert_result(tracer, item, frame.definition.annotations["return"])
+    if tracer.depth == frame.depth and not frame.returns:
+        frame.result = item
+    else:
+        frame.returns[tracer.jump(frame.exit)] = item
+
+
+def _convert_result(tracer: Tracer, item: Item, annotation: Any) -> Item:
+    name = tracer.frame.definition.name
+    if isinstance(annotation, tuple) and Ellipsis not in annotation:
+        items = host.elements(tracer, item) if is_sequence(item) or isinstance(item, MatrixValue) else [item]
+        if len(items) != len(annotation):
+            raise KernelTypeError(f"`{name}` is declared to return {len(annotation)} values, but this is {len(items)}")
+        return tuple(_convert_result(tracer, *pair) for pair in zip(items, annotation, strict=True))
+    if (wanted := as_value_type(annotation)) is None:
+        return item
+    try:
+        return conversions.convert(tracer, item, wanted)
+    except KernelTypeError as error:
+        raise KernelTypeError(f"`{name}` is declared to return {wanted}: {error}") from None
+
+
+def _finish(tracer: Tracer, start: int, flow: Flow | None) -> Item:
+    """Gather the `return`s of the body whose ops begin at `start`."""
+    frame, builder = tracer.frame, tracer.builder
+    builder.region.ops[start:start] = frame.hoisted.ops
+    if not frame.returns and not builder.region.is_closed:
+        return frame.result
+    body = cut(builder.region, start)
+    if flow is None and any(item is not None for item in frame.returns.values()):
+        tracer.at(frame.definition.source.node)
+        raise KernelSyntaxError(
+            f"`{frame.definition.name}` can reach its end without returning a value. Add a final `return`"
+        )
+    regions = [body, *(region for op in body.walk() for region in op.regions)]
+    regions = [region for region in regions if region.ops and region.terminator in frame.returns]
+    exits = [region.ops.pop() for region in regions]
+    builder.location = exits[-1].location if exits else builder.location
+    items = [frame.returns[op] for op in exits]
+    pattern, outputs = joins.join(tracer, regions, items) if exits else (None, [])
+    for region, op, output in zip(regions, exits, outputs, strict=True):
+        op.operands = tuple(output)
+        region.ops.append(op)
+    types = [value.dtype for value in scalars(pattern)]
+    if not body.is_closed:  # every path has returned, or there is no value
+        body.ops.append(Op(ops.YIELD, [constant(dtype, 0) for dtype in types], location=builder.location))
+    return with_scalars(pattern, builder.emit(ops.SCOPE, (), types, frame.exit.label, (body,)).results)

@@ -1,0 +1,124 @@
+"""Traces a kernel for one set of arguments."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from lanewise.errors import KernelSyntaxError, Location
+from lanewise.frontend import annotations, bodies, containers, diagnostics, expressions, paths, statements
+from lanewise.frontend.definitions import Definition
+from lanewise.frontend.paths import Path
+from lanewise.frontend.record import History, Record
+from lanewise.frontend.tracer import Binding, Tracer
+from lanewise.frontend.values import Host, Item, describe, scalars
+from lanewise.ir import ops
+from lanewise.ir.nodes import Function
+from lanewise.options import Options
+from lanewise.tensors.binding import is_tensor
+from lanewise.types import NDArray, Template
+from lanewise.types.resolution import as_value_type
+
+_HANDLERS = expressions.HANDLERS | statements.HANDLERS
+_EXTRA_STACK = 12_000  # Python frames, for long expressions and for recursion at compile time
+
+
+class TracedKernel(NamedTuple):
+    function: Function
+    record: Record
+    result_type: Any  # None, a value type, or a tuple of these
+
+
+def parameter_annotations(definition: Definition) -> dict[str, Any]:
+    """The annotation of each parameter of a kernel. This raises if its signature is not one that a kernel can have."""
+    found = {}
+    is_method = "." in definition.function.__qualname__.rpartition("<locals>.")[2]
+    for position, (name, parameter) in enumerate(definition.signature.parameters.items()):
+        is_receiver = position == 0 and (is_method or name == "self") and name in ("self", "cls", "_self")
+        annotation = Template if is_receiver else definition.annotations.get(name)
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            raise _bad_signature(definition, f"a kernel cannot take `{parameter}`. Pass a tuple as a Template")
+        if annotation is None:
+            raise _bad_signature(definition, f"the parameter `{name}` needs an annotation, such as `{name}: f32`")
+        if not _is_parameter_annotation(annotation):
+            raise _bad_signature(
+                definition,
+                f"the parameter `{name}` cannot be declared as {describe(annotation)}. "
+                "Use a dtype, a vector, matrix or struct type, types.ndarray(), Tensor, Template or a dataclass",
+            )
+        found[name] = annotation
+    _result_type(definition, definition.annotations.get("return"))
+    return found
+
+
+def _is_parameter_annotation(annotation: Any) -> bool:
+    if annotations.is_container(annotation) or annotations.is_tensor_class(annotation):
+        return True
+    return annotation is Template or isinstance(annotation, NDArray) or as_value_type(annotation) is not None
+
+
+def _result_type(definition: Definition, annotation: Any) -> Any:
+    if isinstance(annotation, tuple):
+        return tuple(_result_type(definition, part) for part in annotation)
+    found = as_value_type(annotation)
+    if found is None and annotation is not None:
+        raise _bad_signature(
+            definition,
+            f"a kernel cannot return {describe(annotation)}. Use a dtype, a vector, matrix or struct type, or a tuple",
+        )
+    return found
+
+
+def _bad_signature(definition: Definition, text: str) -> KernelSyntaxError:
+    node = definition.source.node
+    location = Location(definition.source.file, node.lineno, node.col_offset, None, definition.name)
+    return KernelSyntaxError(location.explain(text))
+
+
+def trace_kernel(definition: Definition, arguments: dict[str, Any], options: Options, history: History) -> TracedKernel:
+    owners = tuple(id(value) for value in arguments.values() if hasattr(value, "__dict__") and not is_tensor(value))
+    written_arrays: set[Path] = set()
+    with _deep_stack():
+        while True:
+            tracer = Tracer(_HANDLERS, options, history, owners, written_arrays)
+            assumed = set(written_arrays)
+            try:
+                traced = _trace(tracer, definition, arguments)
+            except Exception as error:
+                explained = diagnostics.explained(error)
+                raise explained from explained.__cause__
+            if not tracer.constant_arrays & (written_arrays - assumed):
+                return traced
+
+
+@contextmanager
+def _deep_stack() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _EXTRA_STACK)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _trace(tracer: Tracer, definition: Definition, arguments: dict[str, Any]) -> TracedKernel:
+    parameters: dict[str, Item] = {}
+    for name, annotation in parameter_annotations(definition).items():
+        item = containers.receive(tracer, Host(arguments[name], paths.parameter(name)), annotation)
+        if isinstance(annotation, NDArray):
+            tracer.record.tensor(item)
+        parameters[name] = item
+
+    def bind_parameters() -> None:
+        tracer.frame.scopes[0] |= {name: Binding(item, "a kernel parameter") for name, item in parameters.items()}
+
+    result = bodies.trace_in_place(tracer, definition, bind_parameters)
+    result_type = _result_type(definition, definition.annotations.get("return"))
+    if result_type is None and result is not None:
+        raise _bad_signature(definition, "a kernel that returns a value needs an annotation for it, such as `-> f32`")
+    if result_type is not None and result is None:
+        raise _bad_signature(definition, f"this kernel is declared to return {result_type}, but it returns nothing")
+    tracer.builder.emit(ops.YIELD, scalars(result))
+    return TracedKernel(Function(definition.name, tracer.builder.region), tracer.record, result_type)

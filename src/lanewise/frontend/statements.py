@@ -1,0 +1,110 @@
+"""One handler for each kind of statement. Each says why the statements after it are not compiled, if they are not."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+from lanewise.errors import KernelAssertionError, KernelSyntaxError
+from lanewise.frontend import annotations, assignment, bodies, conversions, host, loops, overloads, text
+from lanewise.frontend.expressions import BINARY, evaluate_marked
+from lanewise.frontend.tracer import Flow, Tracer
+from lanewise.ir import ops
+from lanewise.ir.nodes import Region
+from lanewise.types.resolution import as_value_type
+
+
+def _expression(tracer: Tracer, node: ast.Expr) -> None:
+    tracer.locate(node.value)
+
+
+def _assign(tracer: Tracer, node: ast.Assign) -> None:
+    item, marked = evaluate_marked(tracer, node.value)
+    for target in node.targets:
+        assignment.assign(tracer, target, item, marked)
+
+
+def _annotated_assign(tracer: Tracer, node: ast.AnnAssign) -> None:
+    definition = tracer.frame.definition
+    annotation = None if definition.in_library else host.pin(tracer, tracer.evaluate(node.annotation))
+    wanted = as_value_type(
+        annotations.evaluate(annotation, definition.function.__globals__, definition.enclosing_names)
+    )
+    if node.value is None:
+        if wanted is not None:
+            assignment.assign(tracer, node.target, conversions.zero(tracer, wanted))
+        return
+    item, marked = evaluate_marked(tracer, node.value)
+    tracer.at(node.value)
+    if wanted is not None and not marked:
+        item = conversions.convert(tracer, item, wanted)
+    assignment.assign(tracer, node.target, item, marked)
+
+
+def _augmented_assign(tracer: Tracer, node: ast.AugAssign) -> None:
+    place = assignment.locate_target(tracer, node.target)
+    item = tracer.evaluate(node.value)
+    tracer.at(node)
+    overloads.resolve(tracer, BINARY[type(node.op)][2], place, item)
+
+
+def _if(tracer: Tracer, node: ast.If) -> Flow | None:
+    test, marked = evaluate_marked(tracer, node.test)
+    tracer.at(node.test)
+    if marked:
+        with tracer.frame.scope() if tracer.frame.rules.block_scope else nullcontext():
+            return tracer.run(node.body if host.truth(tracer, test) else node.orelse)
+    chosen, location = conversions.condition(tracer, test), tracer.builder.location
+    regions, flows = (Region(), Region()), []
+    for region, statements in zip(regions, (node.body, node.orelse), strict=True):
+        with tracer.block(region):
+            flows.append(tracer.run(statements))
+    tracer.builder.location = location
+    tracer.builder.emit(ops.IF, (chosen,), regions=[tracer.close(region) for region in regions])
+    return Flow.JUMPED if all(flows) else None
+
+
+def _return(tracer: Tracer, node: ast.Return) -> Flow:
+    if any(loop.next_iteration and not loop.after for loop in tracer.frame.loops):
+        raise loops.leaves_parallel_loop("return")
+    item = tracer.evaluate(node.value) if node.value else None
+    tracer.at(node)
+    bodies.give_back(tracer, item)
+    return Flow.JUMPED
+
+
+def _assert(tracer: Tracer, node: ast.Assert) -> None:
+    if not tracer.options.debug:
+        return
+    test = tracer.evaluate(node.test)
+    tracer.at(node.test)
+    holds = conversions.condition(tracer, test)
+    explanation = tracer.evaluate(node.msg) if node.msg else f"`{ast.unparse(node.test)}` is false"
+    tracer.at(node)
+    message, numbers = text.message(tracer, [explanation], KernelAssertionError)
+    tracer.builder.emit(ops.ASSERT, (holds, *numbers), attribute=message)
+
+
+def _raise(tracer: Tracer, node: ast.Raise) -> None:
+    raise KernelSyntaxError(
+        "this `raise` was reached while compiling. Put it under `if static(...)`, or use `assert` for run-time tests"
+    )
+
+
+HANDLERS: dict[type[ast.AST], Callable[[Tracer, Any], Flow | None]] = {
+    ast.Expr: _expression,
+    ast.Assign: _assign,
+    ast.AnnAssign: _annotated_assign,
+    ast.AugAssign: _augmented_assign,
+    ast.If: _if,
+    ast.For: loops.for_loop,
+    ast.While: loops.while_loop,
+    ast.Break: loops.leave_loop,
+    ast.Continue: loops.leave_loop,
+    ast.Return: _return,
+    ast.Assert: _assert,
+    ast.Raise: _raise,
+    ast.Pass: lambda tracer, node: None,
+}

@@ -1,0 +1,1 @@
+"""Kernel objects, their launches, and the session that `lw.init` starts."""

@@ -1,0 +1,135 @@
+"""Kernel objects: each finds or compiles the variant that fits its arguments, and launches it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from lanewise.errors import CompilationError, KernelNameError
+from lanewise.frontend import paths
+from lanewise.frontend.definitions import KERNEL_RULES, ArgumentMismatchError, Definition, HostOnly
+from lanewise.frontend.kernels import TracedKernel, parameter_annotations, trace_kernel
+from lanewise.frontend.record import History
+from lanewise.runtime import session
+from lanewise.runtime.launchers import MISSING, Launcher, launcher_factory
+from lanewise.targets.cpu import inspect_kernel
+
+STAGES = ("ir", "llvm", "asm", "report")
+_MAX_COMPILES_PER_LAUNCH = 3  # a number that changes at every read is baked once, and lifted after that
+
+_NO_FIT = object()
+_compiling = threading.RLock()
+os.register_at_fork(
+    before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling._at_fork_reinit
+)  # type: ignore[attr-defined]
+
+
+class _Variant(NamedTuple):
+    launch: Launcher  # looks for another variant if its guard fails
+    attempt: Launcher  # returns _NO_FIT if its guard fails
+
+
+class Kernel(HostOnly):
+    # As a slot, `__call__` belongs to each kernel: a launch goes straight to the variant that was used last.
+    __slots__ = ("__call__",)
+    __call__: Launcher
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function)
+        self._definition = Definition(function, KERNEL_RULES)
+        with contextlib.suppress(KernelNameError):  # a postponed annotation may name something defined further down
+            parameter_annotations(self._definition)
+        parameters = self._definition.signature.parameters
+        self._defaults = {name: MISSING if p.default is p.empty else p.default for name, p in parameters.items()}
+        self.forget()
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else BoundKernel(self, instance)
+
+    def __repr__(self) -> str:
+        return f"<kernel {self._definition.function.__qualname__}>"
+
+    def __reduce__(self) -> str:
+        return self._definition.function.__qualname__
+
+    @property
+    def variant_count(self) -> int:
+        """How many times this kernel has been compiled since `init`."""
+        return len(self._variants)
+
+    def forget(self) -> None:
+        self._variants: list[_Variant] = []
+        self._history = History()
+        self.__call__ = self._first_launch
+
+    def inspect(self, *args: Any, stage: str = "ir", **kwargs: Any) -> str:
+        """What a launch with these arguments compiles to: "ir", "llvm", "asm", or a "report" on each loop."""
+        if stage not in STAGES:
+            raise ValueError(f"stage must be one of {', '.join(STAGES)}, not {stage!r}")
+        with _compiling:
+            traced = self._trace(self._in_order(args, kwargs), History(set(self._history.changing)))
+            return inspect_kernel(traced.function, session.current().options, stage)
+
+    def _in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        return tuple((self._defaults | self._definition.bind(args, kwargs)).values())
+
+    def _first_launch(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._launch_any(self._in_order(args, kwargs))
+
+    def _launch_any(self, arguments: tuple[Any, ...]) -> Any:
+        tried = 0
+        for _ in range(_MAX_COMPILES_PER_LAUNCH + 1):
+            untried = self._variants[tried:]
+            for variant in reversed(untried):
+                self.__call__ = variant.launch
+                if (result := variant.attempt(*arguments)) is not _NO_FIT:
+                    return result
+            tried += len(untried)
+            with _compiling:
+                if tried == len(self._variants):  # or else another thread has just compiled one
+                    self._variants.append(self._compile(arguments))
+        raise CompilationError(
+            f"something that `{self._definition.name}` needs while compiling is different each time it is read, "
+            "such as the result of a Python call or a property. Compute it before the launch and pass it"
+        )
+
+    def _trace(self, arguments: tuple[Any, ...], history: History) -> TracedKernel:
+        by_name = dict(zip(self._defaults, arguments, strict=True))
+        for name, value in by_name.items():
+            if value is MISSING:
+                raise ArgumentMismatchError(f"cannot call `{self._definition.name}`: missing the argument `{name}`")
+        try:
+            return trace_kernel(self._definition, by_name, session.current().options, history)
+        except (CompilationError, TypeError, ValueError) as error:
+            raise error.with_traceback(None) from error.__cause__
+
+    def _compile(self, arguments: tuple[Any, ...]) -> _Variant:
+        active = session.current()
+        traced = self._trace(arguments, self._history)
+        read = {part for words in traced.record.words for part in (words.path, *words.path.parts)}
+        for name in self._defaults:
+            if (parameter := paths.parameter(name)) not in read:
+                traced.record.require("{0} is not {1}", parameter, paths.Known(MISSING))
+        make = launcher_factory(self._defaults, traced, active.compile(traced.function), active.seeds)
+        active.compiled.add(self)
+        return _Variant(make(self._launch_any), make(lambda arguments: _NO_FIT))
+
+
+class BoundKernel(functools.partial[Any], HostOnly):
+    """A kernel that is a method, with its object."""
+
+    def inspect(self, *args: Any, **kwargs: Any) -> str:
+        assert isinstance(self.func, Kernel)
+        return self.func.inspect(*self.args, *args, **kwargs)
+
+
+def kernel(function: Callable[..., Any] | None = None, /, *, fastcache: bool = False) -> Any:
+    """Declare a function that is compiled at its first call. Its outermost loops run in parallel.
+
+    `fastcache` is a promise about what the kernel reads, which lanewise checks for itself and so does not need.
+    """
+    return Kernel if function is None else Kernel(function)
