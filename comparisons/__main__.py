@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import importlib.util
 import pickle
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from comparisons.recording import Record
 
 HERE = Path(__file__).parent
 PROGRAMS = {path.stem: path for path in sorted((HERE / "programs").glob("*.py"))}
+NEEDS_TORCH = "torch_exchange"  # PyTorch is too large to install for one program
 TIMEOUT = 300  # seconds
 
 
@@ -76,6 +78,9 @@ def main() -> None:
     for name in names:
         if name not in PROGRAMS:
             parser.error(f"no program is called {name!r}; choose from {', '.join(PROGRAMS)}")
+    if NEEDS_TORCH in names and not importlib.util.find_spec("torch"):
+        print(f"skip  {NEEDS_TORCH}: PyTorch is not installed")
+        names = [name for name in names if name != NEEDS_TORCH]
     agreeing = sum(compare(name) for name in names)
     print(f"\n{agreeing} of {len(names)} programs agree.")
     sys.exit(agreeing < len(names))

@@ -1,6 +1,5 @@
 """How a program hands over its results, and when two of them count as the same."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -41,13 +40,3 @@ def record(name: str, value: object, error: float = 1e-5) -> None:
         raise ValueError(f"{name} is recorded twice")
     else:
         records[name] = Record(np.array(value), error)
-
-
-def record_failure(name: str, action: Callable[[], object], classes: dict[str, type]) -> None:
-    """Keep which of `classes` the exception that `action` must raise belongs to."""
-    try:
-        action()
-    except tuple(classes.values()) as error:
-        record(name, " ".join(label for label, kind in classes.items() if isinstance(error, kind)))
-    else:
-        raise AssertionError(f"{name} raised nothing")

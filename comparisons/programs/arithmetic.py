@@ -26,8 +26,9 @@ array = lw.types.ndarray()
 def integer_operators(left: array, right: array, out: array):
     for i in left:
         a, b = left[i], right[i]
-        arithmetic = [a + b, a - b, a * b, a // b, a % b, -a, a + 1, i**7]
-        bitwise = [a & b, a | b, a ^ b, ~a, a << (i % 7), a >> (i % 7), min(a + 1, b), max(a + 1, b)]
+        wide = a + 1  # at least 32 bits: Quadrants cannot divide, or take the minimum of, two 8-bit integers
+        arithmetic = [a + b, a - b, a * b, wide // b, wide % b, -a, wide, i**7]
+        bitwise = [a & b, a | b, a ^ b, ~a, a << (i % 7), a >> (i % 7), min(wide, b), max(wide, b)]
         logical = [a < b, a <= b, a >= b, a == b, a != b, not a, a and b, a or b]
         for row, results in lw.static(enumerate([arithmetic, bitwise, logical])):
             for column, result in lw.static(enumerate(results)):

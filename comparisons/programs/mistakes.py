@@ -1,15 +1,12 @@
-"""Which classes of exception each common mistake raises."""
+"""The class of exception that catches each common mistake."""
 
 import numpy as np
 
 import lanewise as lw
-from comparisons.recording import record, record_failure
+from comparisons.recording import record
 
 lw.init(arch=lw.cpu, debug=True)
 
-NAMES = ("Compilation", "Syntax", "Name", "Type", "Runtime", "Assertion", "RuntimeType")
-OWN = {name: getattr(lw, f"Quadrants{name}Error") for name in NAMES}
-BUILTIN = {kind.__name__: kind for kind in (SyntaxError, NameError, TypeError, ValueError, KeyError, AssertionError)}
 cells = lw.field(lw.f32, 4)
 
 
@@ -86,30 +83,31 @@ positive(1)
 record("a good call", first(np.ones(2, np.float32)))
 
 mistakes = {
-    "out of scope": lambda: out_of_scope(1),
-    "break in parallel": break_in_parallel,
-    "assign to a parameter": lambda: assign_to_parameter(1),
-    "reuse as a loop variable": reuse_as_loop_variable,
-    "static of a run-time value": lambda: static_of_a_runtime_value(2),
-    "failed static assert": failed_static_assert,
-    "float condition": lambda: float_condition(1),
-    "float shift": lambda: float_shift(1),
-    "oversized literal": lambda: oversized_literal(1),
-    "out of bounds": lambda: store(4),
-    "negative index": lambda: store(-1),
-    "failed assert": lambda: positive(-1),
-    "float for an integer": lambda: store(1.5),
-    "missing argument": store,
-    "field for an ndarray": lambda: first(cells),
+    "out of scope": (lw.QuadrantsNameError, out_of_scope, 1),
+    "break in parallel": (lw.QuadrantsSyntaxError, break_in_parallel),
+    "assign to a parameter": (lw.QuadrantsSyntaxError, assign_to_parameter, 1),
+    "reuse as a loop variable": (lw.QuadrantsSyntaxError, reuse_as_loop_variable),
+    "missing argument": (lw.QuadrantsSyntaxError, store),
+    "static of a run-time value": (lw.QuadrantsCompilationError, static_of_a_runtime_value, 2),
+    "failed static assert": (lw.QuadrantsCompilationError, failed_static_assert),
+    "float condition": (lw.QuadrantsTypeError, float_condition, 1),
+    "float shift": (lw.QuadrantsTypeError, float_shift, 1),
+    "oversized literal": (lw.QuadrantsTypeError, oversized_literal, 1),
+    "out of bounds": (lw.QuadrantsAssertionError, store, 4),
+    "negative index": (lw.QuadrantsAssertionError, store, -1),
+    "failed assert": (lw.QuadrantsAssertionError, positive, -1),
+    "float for an integer": (lw.QuadrantsRuntimeTypeError, store, 1.5),
+    "field for an ndarray": (lw.QuadrantsRuntimeTypeError, first, cells),
+    "wrong dtype": (TypeError, first, lw.ndarray(lw.i32, 2)),
+    "wrong rank": (ValueError, first, np.ones((2, 2), np.float32)),
+    "wrong shape": (ValueError, cells.from_numpy, np.ones(5, np.float32)),
+    "unknown option": (KeyError, lambda: lw.init(arch=lw.cpu, speed=11)),
 }
-for name, mistake in mistakes.items():
-    record_failure(name, mistake, OWN | BUILTIN)
-
-# Only the built-in class is promised for these.
-for name, mistake in {
-    "wrong dtype": lambda: first(lw.ndarray(lw.i32, 2)),
-    "wrong rank": lambda: first(np.ones((2, 2), np.float32)),
-    "wrong shape": lambda: cells.from_numpy(np.ones(5, np.float32)),
-    "unknown option": lambda: lw.init(arch=lw.cpu, speed=11),
-}.items():
-    record_failure(name, mistake, BUILTIN)
+BASES = (lw.QuadrantsCompilationError, lw.QuadrantsRuntimeError, SyntaxError, NameError, TypeError, AssertionError)
+for name, (expected, function, *arguments) in mistakes.items():
+    try:
+        function(*arguments)
+    except expected:
+        record(name, [issubclass(expected, base) for base in BASES])
+    else:
+        raise AssertionError(f"{name} raised nothing")

@@ -27,7 +27,7 @@ def scalar_functions(values: lw.types.ndarray(), out: lw.types.ndarray()):
             lw.rsqrt(size),
             lw.pow(size, x),
             lw.sqrt(i),
-            lw.atan2(i, 3),
+            lw.atan2(i, 3.0),
             lw.min(x, 0.25, size),
             lw.max(x, -0.25),
             lw.select(x > 0, x, 2),
@@ -69,9 +69,8 @@ def pattern(image: lw.template()):
 
 
 @lw.kernel
-def special_values(zero: float) -> lw.types.matrix(4, 4, int):
-    nan, infinite = zero / zero, 1 / zero
-    probes = maths.vec4(nan, -infinite, zero, maths.nan)
+def special_values(zero: float, nan: float) -> lw.types.matrix(4, 4, int):
+    probes = maths.vec4(nan, -1 / zero, zero, maths.nan + zero)
     return lw.Matrix.rows([maths.isnan(probes), maths.isinf(probes), probes == -maths.inf, lw.max(probes, -1) == -1])
 
 
@@ -83,12 +82,12 @@ def integer_vectors(seed: int) -> lw.math.ivec4:
 
 
 for name, dtype, error in (("f32", np.float32, 2e-6), ("f64", np.float64, 1e-14)):
-    lw.init(arch=lw.cpu, default_fp=getattr(lw, name))
+    lw.init(arch=lw.cpu, default_fp=getattr(lw, name), fast_math=False)
     out = np.zeros((34, 65), dtype)
     scalar_functions(np.linspace(-1, 1, 65, dtype=dtype), out)
     record(f"{name} function", dict(enumerate(out)), error)
     image = lw.Vector.field(4, float, (18, 10))
     pattern(image)
     record(f"{name} pattern", image, error)
-    record(f"{name} special values", special_values(0).to_list())
+    record(f"{name} special values", special_values(0, np.nan).to_list())
 record("integer vectors", integer_vectors(11).to_list())
