@@ -1,0 +1,6 @@
+"""Makes `python -m lanewise` run the command line."""
+
+from lanewise.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The program behind `python -m lanewise demo`. It uses only the public API."""

@@ -1,0 +1,55 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+from lanewise import cli
+
+
+def test_demo_writes_a_gif_of_falling_water(tmp_path):
+    command = [sys.executable, "-m", "lanewise", "demo", "--frames", "8"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert re.search(r"[\d,]+ steps per second", done.stdout)
+    assert "fluid.gif" in done.stdout
+    assert "8/8" in done.stderr
+
+    with Image.open(tmp_path / "fluid.gif") as gif:
+        frames = [np.asarray(frame.convert("RGB"), int) for frame in ImageSequence.Iterator(gif)]
+    assert len(frames) == 8
+    before, after = (frame[..., 2] > frame[..., 0] + 60 for frame in (frames[0], frames[-1]))  # where it is blue
+    assert after.sum() == pytest.approx(before.sum(), rel=0.05)
+    assert (np.argwhere(after).mean(axis=0) > np.argwhere(before).mean(axis=0) + 2).all()  # lower and further right
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ([], "required"),
+        (["demo", "--output", "missing/fluid.gif"], r"cannot write to missing.fluid\.gif: No such file"),
+        (["demo", "--output", "."], r"cannot write to \.: "),
+        (["demo", "--frames", "0"], "at least 1, not '0'"),
+        (["demo", "--frames", "many"], "at least 1, not 'many'"),
+    ],
+)
+def test_mistakes_are_reported_before_simulating(arguments, complaint, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "film", lambda frames: pytest.fail("the simulation started"))
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(arguments)
+    assert re.search(complaint, capsys.readouterr().err)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_interrupted_demo_leaves_the_old_file(tmp_path, monkeypatch):
+    def interrupted(frames):
+        raise KeyboardInterrupt
+
+    output = tmp_path / "old.gif"
+    output.write_bytes(b"old")
+    monkeypatch.setattr(cli, "film", interrupted)
+    with pytest.raises(SystemExit, match="130"):
+        cli.main(["demo", "--output", str(output)])
+    assert output.read_bytes() == b"old"
