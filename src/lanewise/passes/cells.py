@@ -12,7 +12,7 @@ from lanewise.ir.memory import Extent
 from lanewise.ir.nodes import Function, Op, Value, constant
 from lanewise.passes.aliasing import Access, Aliasing
 from lanewise.passes.rewriter import Rewriter
-from lanewise.types.scalars import u1
+from lanewise.types.scalars import Scalar, i32, u1
 
 _MAX_CELLS = 48  # for one loop; more would only move from memory to the stack
 
@@ -41,7 +41,7 @@ class _CellKeeper(Rewriter):
         if kept.dirty is None or op.kind is ops.LOAD:
             return (self.load(kept.local),)
         self.store(kept.local, (), self.lookup(op.operands[-1]))
-        self.store(kept.dirty, (), constant(u1, 1))
+        self.store(kept.dirty, (), self.apply(ops.OR, self.load(kept.dirty), 1))  # a reduction, unlike a constant
         return ()
 
     def keep_across(self, loop: Op) -> Sequence[Value]:
@@ -50,7 +50,7 @@ class _CellKeeper(Rewriter):
         # which lets their loads become one wide load.
         by_test: dict[tuple[tuple[Value, Extent], ...], list[Access]] = {}
         for cell, is_stored in cells.items():
-            self.kept[cell] = _Kept(self.zeroed(cell.memref), self.zeroed(constant(u1, 0)) if is_stored else None)
+            self.kept[cell] = _Kept(self.zeroed(cell.memref.dtype), self.zeroed(i32) if is_stored else None)
             by_test.setdefault(unproven_bounds(*self.place(cell)), []).append(cell)
         for group in by_test.values():
             self.fetch(group)
@@ -77,9 +77,9 @@ class _CellKeeper(Rewriter):
                     cells[cell] = ops.STORE in used
         return cells
 
-    def zeroed(self, like: Value) -> Value:
-        local = self.alloca(like.dtype)
-        self.store(local, (), constant(like.dtype, 0))
+    def zeroed(self, dtype: Scalar) -> Value:
+        local = self.alloca(dtype)
+        self.store(local, (), constant(dtype, 0))
         return local
 
     def place(self, cell: Access) -> tuple[Value, list[Value]]:
@@ -94,4 +94,6 @@ class _CellKeeper(Rewriter):
 
     def write_back(self, cell: Access, kept: _Kept) -> None:
         if kept.dirty and not self.region.is_closed:
-            self.branch(self.load(kept.dirty), lambda: self.store(*self.place(cell), self.load(kept.local)))
+            self.branch(
+                self.cast(self.load(kept.dirty), u1), lambda: self.store(*self.place(cell), self.load(kept.local))
+            )
