@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +10,8 @@ from typing import Any
 
 from lanewise.ir import arithmetic
 from lanewise.ir.arithmetic import rounding, shift_count, truncated_quotient, unsigned
-from lanewise.ir.nodes import Effect, Elementwise, OpKind, Value, constant
-from lanewise.types.scalars import Float, Integer, Scalar
+from lanewise.ir.nodes import Effect, Elementwise, Op, OpKind, Value, constant
+from lanewise.types.scalars import Boolean, Float, Integer, Scalar
 
 # Arithmetic. Integers wrap, and u1 has only the bitwise ops, comparisons, SELECT and CAST.
 # On float ADD, SUB and MUL, the attribute FUSABLE lets a product and a sum round once.
@@ -66,6 +67,9 @@ IN_RANGE = Elementwise(
     "arith.cmp.ult", accepts=Integer, evaluate=lambda t, a, b: unsigned(t, a) < unsigned(t, b), compares=True
 )
 
+# Its operand, which is seldom true. An IF on it is laid out and costed as if its first arm never ran.
+RARELY = Elementwise("lw.rarely", arity=1, accepts=Boolean, evaluate=lambda _, a: a, cost=0)
+
 # (u1, if true, if false)
 SELECT = Elementwise("arith.select", arity=3, evaluate=lambda _, condition, a, b: a if condition else b)
 
@@ -112,6 +116,8 @@ YIELD = OpKind("scf.yield", Effect.JUMP)
 EXIT = OpKind("lw.exit", Effect.JUMP)
 # (*arguments) -> results. The attribute is a Function, which never reaches itself.
 CALL = OpKind("func.call", Effect.READ | Effect.WRITE | Effect.FAIL | Effect.OBSERVE)
+# A CALL that stays a call, of a function that has no effects and reads only its parameters.
+PURE_CALL = OpKind("lw.pure_call")
 
 # The host.
 
@@ -127,6 +133,14 @@ LOOPS = (FOR, LOOP, PARALLEL)
 REDUCTIONS = (ADD, MUL, MIN, MAX, AND, OR, XOR)
 
 
+class Tail(enum.Enum):
+    """What a loop in lanes does about iterations that do not fill a gang."""
+
+    MASKED = enum.auto()
+    NONE = enum.auto()  # there are none
+    REPEATED = enum.auto()  # gangs overlap: there is at least a whole one, and an iteration may run twice
+
+
 @dataclass(frozen=True)
 class Schedule:
     """The attribute of a PARALLEL op."""
@@ -136,7 +150,11 @@ class Schedule:
     # If not 0, the loop has one index and stays on the thread that reaches it, which runs gangs of this many
     # iterations in lockstep. Only such a loop may stand inside another PARALLEL.
     lanes: int = 0
-    whole_gangs: bool = False  # the number of iterations is a multiple of `lanes`
+    tail: Tail = Tail.MASKED
+
+
+def is_rare(op: Op) -> bool:
+    return op.kind is IF and bool(op.operands[0].made_by(RARELY))
 
 
 def identity(reduction: Elementwise, dtype: Scalar) -> Any:

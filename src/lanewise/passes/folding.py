@@ -113,6 +113,8 @@ class Folder(Rewriter):
         if kind is (ops.AND if holds else ops.OR):
             for operand in operands:
                 self.assume(operand, holds)
+        elif kind is ops.RARELY:
+            self.assume(operands[0], holds)
         elif kind is ops.XOR and isinstance(operands[1], Constant):
             self.assume(operands[0], holds != operands[1].number)
         elif kind is ops.IN_RANGE and holds:

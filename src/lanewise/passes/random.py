@@ -24,7 +24,7 @@ _LAST_SHIFT = 14
 
 
 def expand_random(function: Function) -> Function:
-    function = inline_calls(function, promote_callees=False)
+    function = inline_calls(function)
     return _Expander().run(function) if _draws(function.body) else function
 
 

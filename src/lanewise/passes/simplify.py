@@ -115,7 +115,7 @@ class Simplifier(Folder):
             self.build((), lambda: arm(op.regions[0], True)),
             self.build((), lambda: arm(op.regions[1], False)),
         )
-        if _speculation_cost(then) + _speculation_cost(otherwise) <= _MAX_SPECULATED_COST:
+        if not ops.is_rare(op) and _speculation_cost(then) + _speculation_cost(otherwise) <= _MAX_SPECULATED_COST:
             pairs = zip(self.splice(then), self.splice(otherwise), strict=True)
             return [self.apply(ops.SELECT, condition, yes, no) for yes, no in pairs]
         # An equal branch without effects can be reused, as when `sin(x)` and `cos(x)` both reduce `x`.

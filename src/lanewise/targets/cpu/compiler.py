@@ -36,13 +36,13 @@ _linking = threading.Lock()
 
 def lower(kernel: Function, options: CpuOptions, aliasing: Aliasing) -> Function:
     """The IR as the emitter gets it."""
-    machine = machine_for(options.cpu_model)
+    costs = CostModel(machine_for(options.cpu_model), aliasing, options)
     passes: list[Pass] = [
         *scalar_passes(aliasing),
         partial(serialise_narrow_axes, aliasing=aliasing),  # first, because it leaves fewer indices to own cells by
         *memory_passes(aliasing, fast_math=options.fast_math),
-        partial(schedule_loops, aliasing=aliasing, costs=CostModel(machine, aliasing, options)),
-        partial(split_interiors, aliasing=aliasing, edge_width=options.cpu_lanes or machine.native_lanes),
+        partial(schedule_loops, aliasing=aliasing, costs=costs),
+        partial(split_interiors, aliasing=aliasing, costs=costs),
         partial(shorten_integers, aliasing=aliasing),  # last, because it hides linear indices behind casts
         remove_dead_code,
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from lanewise.ir import ops
@@ -16,15 +17,17 @@ from lanewise.passes.unrolling import constant_trips
 from lanewise.targets.cpu.lanes import UNIFORM, VARYING, Lanes
 from lanewise.targets.cpu.machine import Machine
 from lanewise.targets.cpu.runs import Run, find_runs
-from lanewise.targets.cpu.short_integers import loads_short_integer
 from lanewise.targets.llvm.addressing import Address
+
+MAX_REGISTERS = 4  # for each value of a gang
 
 _UNKNOWN_TRIPS = 64
 _RAGGED_TRIPS = 12  # of a loop whose bounds come from memory, as over a row of a sparse matrix
-_SLOWEST_LANE = 1.8  # a divergent loop runs this much longer than its average lane
+_SLOWEST_LANE = 2.5  # a divergent loop runs this much longer than its average lane
 _MISPREDICTION = 50
 _BRANCH = 6  # in scalar code, where some are mispredicted
 _ATOMIC = 20
+_CACHE_LINE = 64
 _MAX_PRIVATE_BYTES = 1 << 17  # of stack, for the copies that the lanes have of local arrays
 
 
@@ -66,7 +69,7 @@ class CostModel:
     def _scalar_cost(self, op: Op) -> float:
         if op.kind is ops.FOR:
             return expected_trips(op) * self.for_serial(op)[0].cost + _MISPREDICTION * is_ragged(op)
-        inside = sum(map(self.scalar_cost, op.regions))
+        inside = sum(map(self.scalar_cost, usual_regions(op)))
         if op.kind is ops.IF:
             return _BRANCH + inside / 2
         return inside * expected_trips(op) + _own_cost(op)
@@ -79,23 +82,50 @@ class CostModel:
         cost = _GangCost(self.machine, lanes, runs).of_region(loop.body) + 2
         if trips < math.inf:  # the last gang is partly idle, and the totals must be combined
             cost = (cost * (math.ceil(trips / native) + is_ragged(loop) / 2) + 8 * len(loop.results)) / trips * native
-        width = self.options.cpu_lanes or native * self.registers_per_gang(loop, lanes, trips)
-        private = sum(op.result.memref.size * op.result.dtype.nbytes for op in loop.walk() if op.kind is ops.ALLOCA)
-        if private * width > _MAX_PRIVATE_BYTES:
-            return Choice(axis, 1, math.inf)
-        return Choice(axis, width, cost / native)
+        width = self.options.cpu_lanes or native
+        return Choice(axis, width, cost / native) if _fits_stack(loop.body, width) else Choice(axis, 1, math.inf)
 
-    def registers_per_gang(self, loop: Op, lanes: Lanes, trips: float) -> int:
-        """More than one lets independent chains of dependent ops overlap, at the price of registers and code."""
-        varying = [op for op in loop.body.walk() if op.results and lanes.is_varying(op.results[0])]
-        gathers = any(op.kind.accesses and lanes.byte_stride(Address.of(op)) is VARYING for op in loop.body.walk())
-        has_chain = bool(loop.results) or any(op.kind in ops.LOOPS for op in loop.body.walk())
-        wanted = 1 if gathers or not has_chain else 4 if len(varying) <= 24 else 2 if len(varying) <= 400 else 1
-        if not gathers and len(varying) <= 400 and any(map(loads_short_integer, varying)):
-            wanted = max(wanted, 2)  # a register holds twice as many of those
-        while wanted > 1 and trips < 2 * wanted * self.machine.native_lanes:
-            wanted //= 2
-        return wanted
+    def interior_width(self, body: Region, width: int, trips: float) -> int:
+        """Gangs of several registers overlap their chains of dependent ops, at the price of spills and code."""
+        if self.options.cpu_lanes or width == 1:
+            return width
+        lanes = Lanes(body, *body.arguments)
+        varying = [op for op in _usual_ops(body) if op.results and lanes.is_varying(op.results[0])]
+        accesses = [op for op in body.walk() if op.kind.accesses]
+        carried = [
+            value
+            for op in body.walk()
+            if op.kind in ops.LOOPS
+            for value in op.body.arguments
+            if lanes.is_varying(value)
+        ]
+        registers = 2
+        if any(lanes.byte_stride(Address.of(op)) is VARYING for op in accesses):
+            registers = 1
+        elif len(varying) <= 24 and len(carried) <= 2:
+            registers = MAX_REGISTERS
+        import os
+
+        registers = int(os.environ.get("PUMP", registers))
+        while registers > 1 and (trips < 2 * registers * width or not _fits_stack(body, registers * width)):
+            registers //= 2
+        return registers * width
+
+
+def _fits_stack(body: Region, width: int) -> bool:
+    private = sum(op.result.memref.size * op.result.dtype.nbytes for op in body.walk() if op.kind is ops.ALLOCA)
+    return private * width <= _MAX_PRIVATE_BYTES
+
+
+def usual_regions(op: Op) -> Sequence[Region]:
+    return op.regions[1:] if ops.is_rare(op) else op.regions
+
+
+def _usual_ops(region: Region) -> Iterator[Op]:
+    for op in region.ops:
+        yield op
+        for inner in usual_regions(op):
+            yield from _usual_ops(inner)
 
 
 class _GangCost:
@@ -112,7 +142,7 @@ class _GangCost:
     def of_op(self, op: Op) -> float:
         diverges = op in self.lanes.divergent
         if op.regions:
-            inside = sum(map(self.of_region, op.regions)) + diverges * (3 + len(op.results))
+            inside = sum(map(self.of_region, usual_regions(op))) + diverges * (3 + len(op.results))
             if op.kind is ops.IF:
                 return inside if diverges else 1 + inside / 2
             spread = _SLOWEST_LANE if op.kind is ops.FOR and diverges else 1
@@ -129,7 +159,9 @@ class _GangCost:
             return _own_cost(op) * max(1, size / 4)
         if (run := self.runs.get(op)) is None:
             return (_own_cost(op) + 2) * self.width
-        per_lane = (1.5 + 1.5 * (stride is VARYING) + op.kind.writes) / len(run.slots)
+        terms = [size for index, size in Address.of(op).terms if not self.lanes.is_uniform(index)]
+        crosses_rows = any(not isinstance(size, int) or size >= _CACHE_LINE for size in terms)
+        per_lane = (1.5 + 2 * (stride is VARYING) + crosses_rows + op.kind.writes) / len(run.slots)
         return per_lane * self.width + 2
 
 

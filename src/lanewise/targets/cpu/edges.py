@@ -36,6 +36,7 @@ class Interior:
         # Where the whole loop starts, and what it may end at: its own bound, or the extent of an array.
         (first, _), (_, last) = map(interval, loop.operands)
         self.first, self.edge = max(first, 0), min(_EDGE, (last - first) // 3)
+        self.most_trips = last - first
         extents = [op.operands[1] for op in loop.body.walk() if op.kind is ops.IN_RANGE]
         ends = [*extents, *(loop.operands[1].made_by(ops.MIN) or loop.operands[1:])]
         self.ends = [Linear({}, last), *(linear(end) for end in ends if not isinstance(end, Constant))]

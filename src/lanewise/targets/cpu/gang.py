@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
-from lanewise.ir.nodes import Constant, Value
+from lanewise.ir.nodes import Constant, Elementwise, Value
 from lanewise.targets.cpu.lanes import VARYING, Lanes
 from lanewise.targets.cpu.machine import Machine
-from lanewise.targets.llvm.arithmetic import Arithmetic
+from lanewise.targets.llvm.arithmetic import Arithmetic, stored_type
 from lanewise.targets.llvm.emitter import Emitter
-from lanewise.targets.llvm.text import Operand, constant_vector, word
-from lanewise.types.scalars import Scalar, u1
+from lanewise.targets.llvm.text import Operand, constant_vector, vector_type, word
+from lanewise.types.scalars import u1
 
 
 class Gang:
@@ -68,7 +67,7 @@ class Gang:
     def forget(self) -> None:
         self._remembered = {}
 
-    def cases(self, condition: Operand, *, likely: bool = False) -> Iterator[bool]:
+    def cases(self, condition: Operand, *, likely: bool | None = None) -> Iterator[bool]:
         """Like `FunctionText.cases`. What is emitted in one arm cannot be reused outside it."""
         before = self._remembered
         for taken in self.code.cases(condition, likely=likely):
@@ -91,14 +90,23 @@ class Gang:
         """A mask as an integer, lane 0 lowest."""
         return self.code.convert("bitcast", self.arithmetic.as_bits(mask), f"i{self.width}")
 
+    def _one_register(self, opcode: str, mask: Operand) -> Operand:
+        """The bits of a mask's registers combined, which LLVM would get by packing them."""
+        code = self.code
+        while (half := mask.length // 2) >= self.machine.native_lanes and self.arithmetic.wide_booleans:
+            mask = code.binary(
+                opcode, code.shuffle(mask, None, range(half)), code.shuffle(mask, None, range(half, 2 * half))
+            )
+        return code.convert("bitcast", self.arithmetic.as_bits(mask), f"i{mask.length}")
+
     def any(self, mask: Operand) -> Operand:
-        return self.code.compare("icmp ne", self.bits(mask), 0)
+        return self.code.compare("icmp ne", self._one_register("or", mask), 0)
 
     def all_active(self) -> Operand:
-        return self.code.compare("icmp eq", self.bits(self.mask), -1)
+        return self.code.compare("icmp eq", self._one_register("and", self.mask), -1)
 
-    def skip_if_drained(self) -> None:
-        self.code.continue_if(self.any(self.mask), self.drained)
+    def skip_if_drained(self, *, likely_active: bool | None = None) -> None:
+        self.code.continue_if(self.any(self.mask), self.drained, likely=likely_active)
 
     def first_active(self) -> Operand:
         return word(0) if self.is_full else self._lowest(self.bits(self.mask))
@@ -116,17 +124,24 @@ class Gang:
         lane = self.remember("first active", self.first_active)
         return self.blend(vector, self.code.splat(self.code.extract(vector, lane), self.width))
 
-    def with_idle_as_identity(self, value: Value, reduction: Any) -> Operand:
-        dtype: Scalar = value.dtype
-        return self.blend(self.vector(value), self.arithmetic.identity(reduction, dtype))
+    def with_idle_as_identity(self, value: Value, reduction: Elementwise) -> Operand:
+        return self.blend(self.vector(value), self.arithmetic.identity(reduction, value.dtype))
 
-    @contextmanager
-    def each_active_lane(self) -> Iterator[Operand]:
+    def lane_by_lane(self, results: Sequence[Value], work: Callable[[Operand], Sequence[Operand]]) -> None:
+        """Loop over the active lanes. `work` takes a lane's number, and gives its `results` as memory holds them."""
         code = self.code
+        vectors = [
+            code.variable(Operand(vector_type(stored_type(value.dtype), self.width), "zeroinitializer"))
+            for value in results
+        ]
         remaining = code.variable(self.bits(self.mask))
         top = code.start()
         bits = code.read(remaining)
-        yield self._lowest(bits)
+        lane = self._lowest(bits)
+        for vector, scalar in zip(vectors, work(lane), strict=False):
+            code.write(vector, code.insert(code.read(vector), scalar, lane))
         rest = code.binary("and", bits, code.binary("sub", bits, 1))
         code.write(remaining, rest)
         code.continue_if(code.compare("icmp eq", rest, 0), top)
+        for value, vector in zip(results, vectors, strict=True):
+            self.define_loaded(value, code.read(vector))

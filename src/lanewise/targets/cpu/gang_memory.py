@@ -59,7 +59,8 @@ class GangMemory:
                 value.dtype, self.gang.lane_of(value, self.gang.first_active()), self.emitter.pointer(op)
             )
         elif op is run.anchor:
-            self.store_fields(run.first, [self.gang.stored(member.operands[-1]) for member in run.slots if member])
+            fields = [self.gang.stored(member.operands[-1]) for member in run.slots if member]
+            self.store_fields(run.first, [self.code.convert("bitcast", field, fields[0].type) for field in fields])
 
     # Addresses.
 
@@ -229,14 +230,13 @@ class GangMemory:
         gang, code, dtype = self.gang, self.code, op.result.dtype
         start, terms, scale = self.split_address(op)
         offsets = self.offsets(op, terms)
-        results = code.variable(Operand(vector_type(stored_type(dtype), gang.width), "zeroinitializer"))
-        with gang.each_active_lane() as lane:
+
+        def update(lane: Operand) -> list[Operand]:
             pointer = code.value("ptr", f"getelementptr [{scale} x i8], {start}, {code.extract(offsets, lane)}")
             operands = [gang.lane_of(value, lane) for value in op.operands[1 + len(op.indices) :]]
-            old = self.emitter.shared_atomic(op, pointer, *operands)
-            if op.result in self.used:
-                code.write(results, code.insert(code.read(results), self.emitter.scalars.to_memory(old, dtype), lane))
-        gang.define_loaded(op.result, code.read(results))
+            return [self.emitter.scalars.to_memory(self.emitter.shared_atomic(op, pointer, *operands), dtype)]
+
+        gang.lane_by_lane([op.result] if op.result in self.used else [], update)
 
     def accumulate(self, run: Run, members: Sequence[Op]) -> None:
         """Update memory that no other thread can reach. Lanes may still collide, so they take turns."""

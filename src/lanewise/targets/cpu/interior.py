@@ -9,25 +9,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lanewise.ir import ops
-from lanewise.ir.nodes import Function, Op, Value, constant
+from lanewise.ir.nodes import Function, Op, Region, Value, constant
 from lanewise.passes.affine import Linear
 from lanewise.passes.aliasing import Aliasing
 from lanewise.passes.simplify import Simplifier
-from lanewise.targets.cpu.costs import is_ragged
+from lanewise.targets.cpu.costs import CostModel, is_ragged
 from lanewise.targets.cpu.edges import Interior
 from lanewise.types.scalars import i32, i64, u1
 
 _MAX_COPIED_OPS = 900  # in a larger body, masks and checks cost little and a second copy costs much to compile
 
 
-def split_interiors(function: Function, aliasing: Aliasing, edge_width: int) -> Function:
-    return _Splitter(aliasing, edge_width).run(function)
+def split_interiors(function: Function, aliasing: Aliasing, costs: CostModel) -> Function:
+    return _Splitter(aliasing, costs).run(function)
 
 
 class _Splitter(Simplifier):
-    def __init__(self, aliasing: Aliasing, edge_width: int) -> None:
+    def __init__(self, aliasing: Aliasing, costs: CostModel) -> None:
         super().__init__(aliasing)
-        self.edge_width = edge_width
+        self.costs = costs
         self.interior: Interior | None = None  # while the fast version is being made
 
     def rewrite(self, op: Op) -> Sequence[Value]:
@@ -49,35 +49,48 @@ class _Splitter(Simplifier):
         self.note_writes_of_later_iterations(loop)
         lower, upper = self.lookup_all(loop.operands)
         schedule, reductions = loop.attribute, loop.attribute.reductions
-        edge_schedule = replace(schedule, lanes=min(schedule.lanes, self.edge_width))
-        start, end = self.find_interior(interior, lower, upper, schedule.lanes, edge_schedule.lanes)
+        types = [result.type for result in loop.results]
 
-        def version(bounds: tuple[Value, Value], schedule: ops.Schedule) -> Sequence[Value]:
-            def body(index: Value) -> list[Value]:
-                self.assume_order(lower, index, strictly=False)
-                self.assume_order(index, upper, strictly=True)
-                for condition in self.interior.conditions if self.interior else ():
-                    self.assume(self.lookup(condition))
-                return self.splice(loop.body, [index])
+        def iteration(index: Value) -> list[Value]:
+            for condition in self.interior.conditions if self.interior else ():
+                self.assume(self.lookup(condition))
+            return self.splice(loop.body, [index])
 
-            return self.parallel([bounds], schedule, body, loop.results)
+        # How wide the gangs should be depends on what is left of the body.
+        self.interior = interior
+        body = self.loop_body([(lower, upper)], (), iteration)
+        self.interior = None
+        width = self.costs.interior_width(body, schedule.lanes, interior.most_trips)
+        tail = ops.Tail.REPEATED if width > 1 and not types and self.is_idempotent(body) else ops.Tail.NONE
+        start, end = self.find_interior(interior, lower, upper, schedule.lanes, width, tail)
+        totals = self.emit(
+            ops.PARALLEL, (start, end), types, replace(schedule, lanes=width, tail=tail), (body,)
+        ).results
 
         def edge(side: Value, *totals: Value) -> list[Value]:
             is_left = self.apply(ops.EQ, side, 0)
-            bounds = self.apply(ops.SELECT, is_left, lower, end), self.apply(ops.SELECT, is_left, start, upper)
-            return self.combine_all(reductions, totals, version(bounds, edge_schedule))
+            first, last = self.apply(ops.SELECT, is_left, lower, end), self.apply(ops.SELECT, is_left, start, upper)
+            bounds = self.apply(ops.MAX, first, lower), self.apply(ops.MIN, last, upper)  # shows their ranges
+            return self.combine_all(reductions, totals, self.parallel([bounds], schedule, iteration, totals))
 
-        self.interior = interior
-        totals = version((start, end), replace(schedule, whole_gangs=True))
-        self.interior = None
-        return self.count(constant(i32, 0), constant(i32, 2), edge, totals, ops.ROLLED)
+        has_edges = self.apply(ops.OR, self.apply(ops.NE, start, lower), self.apply(ops.NE, end, upper))
+        sides = constant(i32, 0), constant(i32, 2)
+        return self.branch(has_edges, lambda: self.count(*sides, edge, totals, ops.ROLLED), lambda: totals)
+
+    def is_idempotent(self, body: Region) -> bool:
+        """Whether running an iteration again is harmless, and cheaper than the masked gang that it saves."""
+        inside = list(body.walk())
+        if any(op.kind in (*ops.ATOMICS, *ops.LOOPS, ops.PRINT, ops.ALLOCA) for op in inside):
+            return False
+        loaded, stored = ({op.operands[0] for op in inside if op.kind is kind} for kind in (ops.LOAD, ops.STORE))
+        return all(self.aliasing.separate(source, target) for source in loaded for target in stored)
 
     def find_interior(
-        self, interior: Interior, lower: Value, upper: Value, width: int, step: int
+        self, interior: Interior, lower: Value, upper: Value, edge_width: int, width: int, tail: ops.Tail
     ) -> tuple[Value, Value]:
-        """Whole gangs of indices that meet all requirements, from a multiple of `step` past `lower`."""
-        first, last = self.cast(lower, i64), self.cast(upper, i64)
-        start, end = first, last
+        """The bounds of the indices that meet all requirements, cut to whole gangs unless gangs can overlap."""
+        first = self.cast(lower, i64)
+        start, end = first, self.cast(upper, i64)
         holds: Value = constant(u1, 1)
         for condition in interior.conditions:
             holds = self.apply(ops.AND, holds, self.lookup(condition))
@@ -89,11 +102,14 @@ class _Splitter(Simplifier):
                 end = self.apply(ops.MIN, end, self.apply(ops.ADD, self.apply(ops.FLOOR_DIV, slack, -factor), 1))
             else:
                 holds = self.apply(ops.AND, holds, self.apply(ops.LE, 0, slack))
-        skipped = self.apply(ops.AND, self.apply(ops.ADD, self.apply(ops.SUB, start, first), step - 1), -step)
-        start = self.apply(ops.ADD, first, skipped)
-        holds = self.apply(ops.AND, holds, self.apply(ops.LT, start, end))
-        end = self.apply(ops.ADD, start, self.apply(ops.AND, self.apply(ops.SUB, end, start), -width))
-        start, end = (self.cast(self.apply(ops.SELECT, holds, bound, first), lower.dtype) for bound in (start, end))
+        # A left edge costs a gang anyway, so let it fill one.
+        skipped = self.apply(ops.ADD, self.apply(ops.SUB, start, first), edge_width - 1)
+        start = self.apply(ops.ADD, first, self.apply(ops.AND, skipped, -edge_width))
+        trips = self.apply(ops.SUB, end, start)
+        holds = self.apply(ops.AND, holds, self.apply(ops.LE, width, trips))
+        if tail is ops.Tail.NONE:
+            end = self.apply(ops.ADD, start, self.apply(ops.AND, trips, -width))
+        start, end = (self.apply(ops.SELECT, holds, self.cast(bound, lower.dtype), lower) for bound in (start, end))
         return start, end
 
     def evaluate(self, form: Linear) -> Value:

@@ -60,9 +60,10 @@ class Lanes:
                 self._visit_control(op, enclosing)
             elif op.kind is ops.EXIT:
                 self._visit_exit(op, enclosing)
-            elif op.results:  # a local has a copy in each lane, and each lane gets its own answer from an atomic
-                is_uniform = op.kind is ops.LOAD and all(map(self.is_uniform, op.operands))
-                self._set(op.result, UNIFORM if is_uniform else VARYING)
+            else:  # a local has a copy in each lane, and each lane gets its own answer from an atomic
+                is_uniform = op.kind in (ops.LOAD, ops.PURE_CALL) and all(map(self.is_uniform, op.operands))
+                for result in op.results:
+                    self._set(result, UNIFORM if is_uniform else VARYING)
 
     def _visit_control(self, op: Op, enclosing: list[Op]) -> None:
         if not all(map(self.is_uniform, control_operands(op))):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from lanewise.ir import ops
 from lanewise.ir.memory import WORD_BYTES
@@ -14,6 +14,7 @@ from lanewise.targets.cpu.private_copies import PrivateCopies
 from lanewise.targets.cpu.reports import Site
 from lanewise.targets.cpu.support import MAX_THREADS, declarations
 from lanewise.targets.cpu.vectoriser import Vectoriser
+from lanewise.targets.llvm.arithmetic import element_type, stored_type
 from lanewise.targets.llvm.emitter import Emitter
 from lanewise.targets.llvm.text import FunctionText, Operand, word
 from lanewise.types.scalars import Float, f64
@@ -32,6 +33,7 @@ class Module:
         self.aliasing = aliasing
         self.sites: list[Site] = []
         self.functions: list[FunctionText] = []
+        self._outlined: dict[Function, str] = {}
         main = _ThreadEmitter(self, self.new_function("main", _LAUNCH, _TABLE, _RESULTS), _LAUNCH, _TABLE)
         main.emit_body(kernel.body, _RESULTS)
         self._write_entry()  # last, when all that was assumed about overlap is known
@@ -46,6 +48,19 @@ class Module:
     def new_task(self) -> tuple[str, FunctionText]:
         name = f"task{len(self.functions)}"
         return name, self.new_function(name, _CONTEXT, _CHUNK, _WORKER)
+
+    def outlined(self, function: Function) -> str:
+        """The name of the code for a function without effects, which takes a place for its results first."""
+        if function not in self._outlined:
+            name = self._outlined[function] = f"outlined{len(self.functions)}"
+            parameters = {
+                value: Operand(element_type(value.dtype), f"%p{i}") for i, value in enumerate(function.body.arguments)
+            }
+            nothing = Operand("ptr", "null")
+            emitter = _ThreadEmitter(self, self.new_function(name, _RESULTS, *parameters.values()), nothing, nothing)
+            emitter.values |= parameters
+            emitter.emit_body(function.body, _RESULTS)
+        return self._outlined[function]
 
     def _write_entry(self) -> None:
         code = self.new_function(ENTRY, _TABLE, _RESULTS, linkage="")
@@ -76,6 +91,7 @@ class _ThreadEmitter(Vectoriser):
         self.rules |= {
             ops.ASSERT: self.emit_assert,
             ops.PRINT: self.emit_print,
+            ops.PURE_CALL: self.emit_pure_call,
             ops.PRIVATIZE: lambda op: self.privatised.append(PrivateCopies(op)),
             ops.PARALLEL: lambda op: self.emit_lanes(op) if op.attribute.lanes else self.emit_threads(op),
         }
@@ -98,10 +114,30 @@ class _ThreadEmitter(Vectoriser):
     def stop_if_failed(self, status: Operand) -> None:
         self.code.continue_if(self.code.compare("icmp eq", status, 0), "failed", likely=True)
 
+    def emit_pure_call(self, op: Op) -> None:
+        """Each active lane calls the one scalar copy of the function."""
+        code, gang, name = self.code, self.gang, self.module.outlined(op.attribute)
+        words = code.stack(f"[{len(op.results)} x i64]")
+
+        def call(arguments: Iterable[Operand]) -> list[Operand]:
+            code.call("i32", name, words, *arguments)
+            return [
+                code.load(stored_type(result.dtype), code.offset(words, i * WORD_BYTES))
+                for i, result in enumerate(op.results)
+            ]
+
+        if gang is None or all(map(gang.lanes.is_uniform, op.operands)):
+            for result, stored in zip(op.results, call(map(self.operand, op.operands)), strict=True):
+                self.values[result] = self.scalars.from_memory(stored, result.dtype)
+        else:
+            gang.lane_by_lane(op.results, lambda lane: call([gang.lane_of(value, lane) for value in op.operands]))
+
     # Reports.
 
-    def write_record(self, op: Op, numbers: Sequence[Value], lanes: Operand) -> None:
-        code, gang = self.code, self.gang if lanes.type != "i1" else None
+    def write_record(self, op: Op, numbers: Sequence[Value], mask: Operand | None) -> None:
+        """With no mask, the numbers are scalars."""
+        code, gang = self.code, self.gang if mask else None
+        lanes = gang.bits(mask) if gang and mask else word(1)
         site = Site(op.attribute, op.location, tuple(value.dtype for value in numbers), gang.width if gang else 1)
         code.store(word(len(self.module.sites)), self.record)
         code.store(code.convert("zext", lanes, "i64"), code.offset(self.record, WORD_BYTES))
@@ -114,16 +150,16 @@ class _ThreadEmitter(Vectoriser):
     def emit_assert(self, op: Op) -> None:
         code, gang, (condition, *numbers) = self.code, self.gang, op.operands
         if gang and not all(map(gang.lanes.is_uniform, op.operands)):
-            failing = gang.bits(code.binary("and", gang.mask, gang.arithmetic.logical_not(gang.vector(condition))))
-            holds = code.compare("icmp eq", failing, 0)
+            failing = code.binary("and", gang.mask, gang.arithmetic.logical_not(gang.vector(condition)))
+            holds = self.scalars.logical_not(gang.any(failing))
         else:
-            failing, holds = Operand("i1", "1"), self.operand(condition)
+            failing, holds = None, self.operand(condition)
         with code.unless(holds):
             self.write_record(op, numbers, failing)
             code.jump("report")
 
     def emit_print(self, op: Op) -> None:
-        self.write_record(op, op.operands, self.gang.bits(self.gang.mask) if self.gang else Operand("i1", "1"))
+        self.write_record(op, op.operands, self.gang.mask if self.gang else None)
         self.stop_if_failed(self.code.call("i32", "lw.report", self.launch, self.record))
 
     # Threads.

@@ -14,7 +14,7 @@ from lanewise.ir import ops
 from lanewise.ir.nodes import Elementwise, Function, Op, Region, Value, constant
 from lanewise.passes.aliasing import Aliasing
 from lanewise.passes.simplify import Simplifier
-from lanewise.targets.cpu.costs import Choice, CostModel, expected_trips
+from lanewise.targets.cpu.costs import MAX_REGISTERS, Choice, CostModel, expected_trips, usual_regions
 from lanewise.targets.cpu.private_copies import find_accumulated
 from lanewise.types.scalars import f32, i64
 
@@ -146,7 +146,7 @@ class _Scheduler(Simplifier):
                 if op.kind is ops.FOR and op.operands[1] not in variant:
                     lower = constant(i64, 0) if op.operands[0] in variant else self.lookup(op.operands[0])
                     trips = self.cast(self.extent(lower, self.lookup(op.operands[1])), f32)
-                for inner_expected, inner_known in map(weigh, op.regions):
+                for inner_expected, inner_known in map(weigh, usual_regions(op)):
                     expected += expected_trips(op) * inner_expected
                     known = self.apply(ops.ADD, known, self.apply(ops.MUL, trips, inner_known))
             return expected, known
@@ -156,7 +156,10 @@ class _Scheduler(Simplifier):
 
     def cut(self, rows: Value, columns: Value, chunks: Value, width: int) -> _Grid:
         span = self.divide_up(columns, self.divide_up(chunks, rows))
-        span = self.apply(ops.AND, self.apply(ops.ADD, span, width - 1), -width)
+        # Where there are enough iterations, a span is also whole in the widest gangs that its interior may get.
+        widest = constant(i64, width * MAX_REGISTERS if width > 1 else 1)
+        unit = self.apply(ops.SELECT, self.apply(ops.LT, self.apply(ops.MUL, rows, columns), 64 * width), width, widest)
+        span = self.apply(ops.AND, self.apply(ops.ADD, span, self.apply(ops.SUB, unit, 1)), self.apply(ops.NEG, unit))
         parts = self.divide_up(columns, span)
         units = self.apply(ops.MUL, rows, parts)
         return _Grid(span, parts, units, constant(i64, 1) if units is parts else self.divide_up(units, chunks))

@@ -54,9 +54,16 @@ class Vectoriser(Emitter):
                 fusable = value.op.attribute if value.op and value.op.kind is ops.MUL else None
                 code.write(total, arithmetic.apply(kind, dtype, code.read(total), term, attribute=fusable))
 
-        with code.counting(lower, upper, schedule.lanes) as counter:
+        repeats = schedule.tail is ops.Tail.REPEATED
+        # Gangs that start on a multiple of their width tend to be aligned in memory.
+        is_aligned = repeats and code.compare("icmp slt", lower, upper)
+        first = code.select(is_aligned, code.binary("and", lower, -schedule.lanes), lower) if is_aligned else lower
+        with code.counting(first, upper, schedule.lanes) as counter:
+            if repeats:
+                counter = code.call("i64", "llvm.smax", counter, lower)
+                counter = code.call("i64", "llvm.smin", counter, code.binary("sub", upper, schedule.lanes))
             self.set_index(index, counter)
-            if gang and schedule.whole_gangs:
+            if gang and schedule.tail is not ops.Tail.MASKED:
                 gang.set_mask(gang.mask, is_full=True)
             elif gang:
                 remaining = code.call("i64", "llvm.smin", code.binary("sub", upper, counter), word(gang.width))
@@ -173,11 +180,19 @@ class Vectoriser(Emitter):
 
             for arm, lanes in arms:
                 with self.until_drained(gang):
-                    gang.set_mask(self.code.binary("and", entry, lanes))
-                    if not _is_harmless(arm):
+                    gang.set_mask(entry if self.is_plain_exit(op, arm) else self.code.binary("and", entry, lanes))
+                    if ops.is_rare(op) and arm is op.regions[0]:
+                        gang.skip_if_drained(likely_active=False)
+                    elif not _is_harmless(arm):
                         gang.skip_if_drained()
                     self.emit_region(arm, on_yield)
         self.bind(op.results, results)
+
+    def is_plain_exit(self, branch: Op, arm: Region) -> bool:
+        """Whether `arm` only sets the results of a scope that all lanes will reach. It may then set them for all."""
+        last, other = arm.terminator, branch.regions[arm is branch.regions[0]]
+        is_alone = other.ops[0].kind is ops.YIELD and _is_harmless(arm)
+        return is_alone and last.kind is ops.EXIT and self.arrivals[last.attribute] is None
 
     def emit_for(self, op: Op) -> None:
         if (gang := self.gang_if_divergent(op)) is None:

@@ -110,6 +110,8 @@ class Arithmetic:
         """Any op but a cast. `dtype` is the type of the last operand."""
         if kind is ops.SELECT:
             return self.select(*operands)
+        if kind is ops.RARELY:
+            return operands[0]
         if isinstance(dtype, Integer):
             return self._on_integers(kind, dtype, operands, attribute)
         return self._on_floats(kind, operands, attribute)

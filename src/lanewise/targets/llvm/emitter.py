@@ -174,7 +174,7 @@ class Emitter:
 
     def emit_if(self, op: Op) -> None:
         results = self.declare(op.results)
-        for taken in self.code.cases(self.operand(op.operands[0])):
+        for taken in self.code.cases(self.operand(op.operands[0]), likely=False if ops.is_rare(op) else None):
             self.emit_region(op.regions[0 if taken else 1], lambda values: self.assign(op.results, results, values))
         self.bind(op.results, results)
 

@@ -6,7 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-_LIKELY = '!prof !{!"branch_weights", i32 2000, i32 1}'
+_WEIGHTS = {
+    None: "",
+    True: ', !prof !{!"branch_weights", i32 2000, i32 1}',
+    False: ', !prof !{!"branch_weights", i32 1, i32 2000}',
+}
 
 
 class Operand(NamedTuple):
@@ -163,21 +167,21 @@ class FunctionText:
     def jump(self, label: str) -> None:
         self.close(f"br label %{label}")
 
-    def continue_if(self, condition: Operand, otherwise: str, *, likely: bool = False) -> None:
+    def continue_if(self, condition: Operand, otherwise: str, *, likely: bool | None = None) -> None:
         following = self.label()
-        self.close(f"br {condition}, label %{following}, label %{otherwise}" + (f", {_LIKELY}" if likely else ""))
+        self.close(f"br {condition}, label %{following}, label %{otherwise}{_WEIGHTS[likely]}")
         self.start(following)
 
     @contextmanager
     def unless(self, condition: Operand) -> Iterator[None]:
         """A block that rarely runs."""
         rare, after = self.label(), self.label()
-        self.close(f"br {condition}, label %{after}, label %{rare}, {_LIKELY}")
+        self.close(f"br {condition}, label %{after}, label %{rare}{_WEIGHTS[True]}")
         self.start(rare)
         yield
         self.start(after)
 
-    def cases(self, condition: Operand, *, likely: bool = False) -> Iterator[bool]:
+    def cases(self, condition: Operand, *, likely: bool | None = None) -> Iterator[bool]:
         """Iterate over this to write the two arms of a branch, the true one first."""
         otherwise, after = self.label(), self.label()
         self.continue_if(condition, otherwise, likely=likely)
