@@ -11,7 +11,7 @@ def reachable(function: Function) -> list[Function]:
     functions, seen = [function], {function}
     for caller in functions:
         for op in caller.body.walk():
-            if op.kind is ops.CALL and op.attribute not in seen:
+            if op.kind in (ops.CALL, ops.PURE_CALL) and op.attribute not in seen:
                 seen.add(op.attribute)
                 functions.append(op.attribute)
     return functions

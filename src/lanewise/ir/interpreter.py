@@ -245,6 +245,7 @@ MEANINGS: dict[OpKind, Callable[..., list[Any]]] = {
     ops.YIELD: _Interpreter.yield_,
     ops.EXIT: _Interpreter.exit,
     ops.CALL: _Interpreter.call,
+    ops.PURE_CALL: _Interpreter.call,
     ops.ASSERT: _Interpreter.assert_,
     ops.PRINT: _Interpreter.print,
 }

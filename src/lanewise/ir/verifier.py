@@ -23,7 +23,7 @@ from lanewise.ir.nodes import (
 )
 from lanewise.types.scalars import Scalar, f16, i32, i64, u1, u32
 
-_ON_BOOLEANS = (ops.AND, ops.OR, ops.XOR, ops.EQ, ops.NE, ops.LT, ops.LE, ops.SELECT, ops.CAST)
+_ON_BOOLEANS = (ops.AND, ops.OR, ops.XOR, ops.EQ, ops.NE, ops.LT, ops.LE, ops.SELECT, ops.CAST, ops.RARELY)
 
 
 def verify(function: Function) -> None:
@@ -299,6 +299,7 @@ RULES: dict[OpKind, tuple[int, Callable[[_Verifier, Op], None]]] = {
     ops.YIELD: (0, _Verifier.yield_),
     ops.EXIT: (0, _Verifier.exit),
     ops.CALL: (0, _Verifier.call),
+    ops.PURE_CALL: (0, _Verifier.call),
     ops.ASSERT: (0, _Verifier.assert_),
     ops.PRINT: (0, _Verifier.print),
     ops.RANDOM: (0, _Verifier.random),
