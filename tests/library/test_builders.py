@@ -57,3 +57,11 @@ def test_an_extent_must_be_static():
 
     with pytest.raises(lw.QuadrantsTypeError, match="must be static"):
         zeros(3)
+
+
+def test_literals_keep_their_digits():
+    @lw.kernel
+    def scale(x: lw.f64) -> lw.types.matrix(2, 2, lw.f64):
+        return x * lw.Matrix.diag(2, 0.1) + x * lw.Matrix.cols([[0, 0.2], [0.3, 0]])
+
+    assert scale(1.0).to_list() == [[0.1, 0.3], [0.2, 0.1]]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from lanewise.extending import Decline, Literal, Operands, overload, register_jitable
 from lanewise.library.core import cast, static
 from lanewise.library.matrices import Choice, is_vector
@@ -66,34 +68,42 @@ def _identity(dt: Any, n: Any) -> Choice:
     return _bad_extent(n) or (lambda dt, n: diagonal_matrix(_filled(1, dt, n, None)))
 
 
-@overload(Matrix.diag, prefer_literal=True)
+# Inlined, these three keep literals as they are, with all their digits.
+
+
+@overload(Matrix.diag, prefer_literal=True, inline="always")
 def _diag(dim: Any, val: Any) -> Choice:
     if not isinstance(val, Scalar | Literal):
         return Decline(f"the value on the diagonal must be a scalar, not {val}")
-    return _bad_extent(dim) or (lambda dim, val: diagonal_matrix(Vector([val] * dim)))
+    return _bad_extent(dim) or (lambda dim, val: diagonal_matrix([val] * dim))
 
 
-@overload(Matrix.rows)
+@overload(Matrix.rows, inline="always")
 def _rows(rows: Any) -> Choice:
     return _bad_vectors(rows) or (lambda rows: Matrix([[row[j] for j in range(len(row))] for row in rows]))
 
 
-@overload(Matrix.cols)
+@overload(Matrix.cols, inline="always")
 def _cols(cols: Any) -> Choice:
-    return _bad_vectors(cols) or (lambda cols: Matrix.rows(cols).transpose())
+    return _bad_vectors(cols) or (lambda cols: Matrix([[col[i] for col in cols] for i in range(len(cols[0]))]))
 
 
 def _bad_extent(*extents: Any) -> Decline | None:
     for extent in extents:
-        if extent is not None and not isinstance(extent, Literal):
+        if extent is None:
+            continue
+        if not isinstance(extent, Literal):
             return Decline(f"an extent must be static, not a run-time {extent}")
+        if not isinstance(extent.literal_value, int | np.integer | None):
+            return Decline(f"an extent must be an integer, not {extent.literal_value!r}")
     return None
 
 
 def _bad_vectors(items: Any) -> Decline | None:
-    if isinstance(items, tuple) and all(is_vector(item) or isinstance(item, tuple) for item in items):
-        return None
-    return Decline(f"it needs a list of vectors or of lists, not {items}")
+    if not (isinstance(items, tuple) and all(is_vector(item) or isinstance(item, tuple) for item in items)):
+        return Decline("it needs a list of vectors or of lists")
+    lengths = [len(item) if isinstance(item, tuple) else item.n for item in items]
+    return None if len(set(lengths)) == 1 else Decline(f"they must have one length, not {lengths}")
 
 
 @register_jitable
@@ -101,7 +111,7 @@ def _filled(number: Any, dtype: Any, n: Any, m: Any) -> Any:
     return Vector([number] * n, dtype) if static(m is None) else Matrix([[number] * m] * n, dtype)
 
 
-@register_jitable
+@register_jitable(inline="always")
 def diagonal_matrix(entries: Any) -> Any:
-    size = static(range(entries.n))
-    return Matrix([[entries[i] if static(i == j) else 0 for j in size] for i in size], entries.dtype)
+    size = static(range(len(entries)))
+    return Matrix([[entries[i] if static(i == j) else zero(entries[i]) for j in size] for i in size])

@@ -13,7 +13,7 @@ from lanewise.extending import Decline, Literal, overload, register_jitable
 from lanewise.library.builders import diagonal_matrix
 from lanewise.library.core import cast, select, sqrt, static
 from lanewise.library.elementary.formats import FORMATS
-from lanewise.library.elementary.primitives import at_least, at_most, copysign, polynomial
+from lanewise.library.elementary.primitives import at_least, at_most, copysign, polynomial, rarely
 from lanewise.library.matrices import Choice, is_square
 from lanewise.tensors import Matrix, Vector
 from lanewise.types.promotion import floating, promote
@@ -119,7 +119,7 @@ def _rescale(m: Any) -> Any:
     """A matrix with a norm near 1, and the factor that gives `m` back. A zero matrix is zero times the identity."""
     scale = cast(1, m.dtype)
     square = m.norm_sqr()
-    if (square < _WELL_SCALED**-2) | (square > _WELL_SCALED**2):
+    if rarely((square < _WELL_SCALED**-2) | (square > _WELL_SCALED**2)):
         scale = abs(m).max()
         m = select(scale == 0, Matrix.identity(m.dtype, m.n), m / scale)
     return m, scale
@@ -167,7 +167,7 @@ def _cubic_root(r: Any) -> Any:
 
 @register_jitable
 def _complete_basis(n: Any) -> Any:
-    """Two vectors that follow the unit vector `n` in a right-handed orthonormal basis, from a Householder reflection."""
+    """The vectors that follow the unit `n` in a right-handed orthonormal basis, from a Householder reflection."""
     sign = copysign(1, n.x)
     y, z = n.yz * (-1 / (sign + n.x))
     return Vector([-sign * n.y, 1 + sign * n.y * y, sign * n.y * z]), Vector([-n.z, n.y * z, sign + n.z * z])

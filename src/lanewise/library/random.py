@@ -12,7 +12,7 @@ from lanewise.library.elementary import log
 from lanewise.library.elementary.angles import reduce_moderate_angle
 from lanewise.library.elementary.trigonometric import reduced_sine
 from lanewise.library.matrices import Choice
-from lanewise.types.resolution import as_value_type, defaults
+from lanewise.types.resolution import defaults
 from lanewise.types.scalars import Float, Integer, f16, f32, f64, i32, u32, u64
 
 __all__ = ["randn", "random"]
@@ -35,24 +35,23 @@ def _random(dtype: Any = None) -> Choice:
         return lambda dtype=None: _uniform_float(wanted)
     if isinstance(wanted, Integer):
         return lambda dtype=None: _uniform_integer(wanted)
-    return Decline(f"it needs a scalar dtype, not {wanted}")
+    return Decline("it needs a scalar dtype")
 
 
 @overload(randn)
 def _randn(dt: Any = None) -> Choice:
     wanted = _requested(dt)
     if not isinstance(wanted, Float):
-        return Decline(f"it needs a float dtype, not {wanted}")
+        return Decline("it needs a float dtype")
     working = f32 if wanted is f16 else wanted
     return lambda dt=None: cast(_normal(working), wanted)
 
 
 def _requested(dtype: Any) -> Any:
-    if dtype is None:
+    """The static value given for a dtype parameter, or None if a run-time value was."""
+    if dtype in (None, Literal(None)):
         return defaults.fp
-    if isinstance(dtype, Literal):
-        return defaults.fp if dtype.literal_value is None else as_value_type(dtype.literal_value)
-    return f"a value of type {dtype}"
+    return dtype.literal_value if isinstance(dtype, Literal) else None
 
 
 @intrinsic

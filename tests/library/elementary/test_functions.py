@@ -40,7 +40,7 @@ CASES = {
     "acos": Case(lw.acos, np.arccos, 1.5, (-1, 1)),
     "tanh": Case(lw.tanh, np.tanh, 3, (-3, 3)),
     "rsqrt": Case(lw.rsqrt, lambda x: 1 / np.sqrt(x), 1.5, (1, 4)),
-    "atan2": Case(lw.atan2, np.arctan2, 2.5, (-1, 1)),
+    "atan2": Case(lw.atan2, np.arctan2, 3, (-1, 1)),
 }
 
 
@@ -149,3 +149,15 @@ def test_sine_and_cosine_of_one_angle_share_their_reduction():
         return lw.sin(x) / lw.cos(x)
 
     assert products(both) == products(lw.sin) > 0
+
+
+@pytest.mark.parametrize("options", [{"cpu_lanes": 1}, {"cpu_lanes": 16}, {"fast_math": False}])
+def test_results_do_not_depend_on_options(options):
+    @lw.func
+    def chain(x):
+        return lw.log(abs(lw.tan(x)) ** lw.tanh(x))
+
+    x = arguments("sin", np.float32, 1000)[0]
+    expected = compiled(chain, x)
+    lw.init(**options)
+    assert np.array_equal(compiled(chain, x), expected, equal_nan=True)

@@ -7,35 +7,27 @@ from typing import Any
 
 from lanewise.library.core import bit_cast, cast, select, static
 from lanewise.library.elementary.formats import FORMATS, HALF_PI
-from lanewise.library.elementary.primitives import exact, fma, to_bits
-from lanewise.types.scalars import f32, f64
+from lanewise.library.elementary.primitives import exact, fma, rarely, to_bits
+from lanewise.types.scalars import f32, f64, i32, u64
 
 # Up to here, three floats hold enough of pi / 2.
 _MODERATE = {f32: 2.0**20, f64: 2.0**45}
 
-# The binary fraction of 2 / pi, as far as the largest f64 needs it.
+# 2 / pi in hexadecimal, 16 digits to a word, with the point after the first word.
 _TWO_OVER_PI = (
-    "a2f9836e4e441529fc2757d1f534ddc0db6295993c439041fe5163abdebbc561b7246e3a424dd2e006492eea09d1921c"
-    "fe1deb1cb129a73ee88235f52ebb4484e99c7026b45f7e413991d639835339f49c845f8bbdf9283b1ff897ffde05980f"
-    "ef2f118b5a0a6d1f6d367ecf27cb09b74f463f669e5fea2d7527bac7ebe5f17b3d0739f78a5292ea6bfb5fb11f8d5d08"
-    "56033046fc7b6bab"
-)
-
-
-def _words(width: int, count: int) -> tuple[int, ...]:
-    """2 / pi in words of `width` bits. The first is its integer part."""
-    digits = width // 4
-    return (0, *(int(_TWO_OVER_PI[i * digits : (i + 1) * digits], 16) for i in range(count - 1)))
-
-
-_WORDS = {f32: _words(32, 8), f64: _words(64, 20)}
+    0x0000000000000000, 0xA2F9836E4E441529, 0xFC2757D1F534DDC0, 0xDB6295993C439041, 0xFE5163ABDEBBC561,
+    0xB7246E3A424DD2E0, 0x06492EEA09D1921C, 0xFE1DEB1CB129A73E, 0xE88235F52EBB4484, 0xE99C7026B45F7E41,
+    0x3991D639835339F4, 0x9C845F8BBDF9283B, 0x1FF897FFDE05980F, 0xEF2F118B5A0A6D1F, 0x6D367ECF27CB09B7,
+    0x4F463F669E5FEA2D, 0x7527BAC7EBE5F17B, 0x3D0739F78A5292EA, 0x6BFB5FB11F8D5D08, 0x56033046FC7B6BAB,
+)  # fmt: skip
+_WORDS = {f32: _TWO_OVER_PI[:5], f64: _TWO_OVER_PI}  # those that the largest float needs
 
 
 @exact
 def reduce_angle(x: Any) -> Any:
     """For x >= 0, an integer whose two low bits count quarter turns, and what is left: at most 0.83 either way."""
     quarters, r = reduce_moderate_angle(x)
-    if x > _MODERATE[x.dtype]:
+    if rarely(x > _MODERATE[x.dtype]):
         quarters, r = _reduce_huge_angle(x)
     return quarters, r
 
@@ -53,50 +45,54 @@ def reduce_moderate_angle(x: Any) -> Any:
 
 @exact
 def _reduce_huge_angle(x: Any) -> Any:
-    """Payne and Hanek's reduction."""
-    form = static(FORMATS[x.dtype])
+    """Payne and Hanek's reduction. It rarely runs, so it is written to be short."""
     width = static(x.dtype.bitwidth)
+    size = static(FORMATS[x.dtype].mantissa_bits)
     high, low = _quarter_turns(x)
-    quarters = (high + (1 << width - 3)) >> width - 2
-    left = bit_cast(high - (quarters << width - 2), form.signed)
-    head = cast(left, x.dtype)
-    tail = cast(left - cast(head, form.signed), x.dtype)
-    tail = fma(cast(cast(low >> 1, form.signed), x.dtype), 2.0 ** (1 - width), tail)
+    high += 1 << width - 3  # half a quarter turn, so that the integer part is the nearest one
+
+    # The fraction, a mantissa at a time.
+    first = _fraction(high << 2, x.dtype) - 0.5
+    second = _fraction((high << size + 2) | (low >> width - size - 2), x.dtype) * 2.0**-size
+    third = _fraction(low << 2 * size + 2 - width, x.dtype) * 4.0**-size
+    head = first + second
+    tail = (first - head) + second + third + (x - x)  # an infinity gives NaN
     half_pi = static(HALF_PI[x.dtype])
-    r = fma(head, half_pi[0], fma(head, half_pi[1], tail * half_pi[0]))
-    return quarters, fma(r, 2.0 ** (2 - width), x - x)  # an infinity gives NaN
+    return high >> width - 2, fma(head, half_pi[0], fma(head, half_pi[1], tail * half_pi[0]))
 
 
 @exact
 def _quarter_turns(x: Any) -> Any:
     """x * 2 / pi modulo 4, in two words of fixed point.
 
-    The leading bits of 2 / pi contribute whole turns, so the mantissa is multiplied only by a window of those after.
+    This is long multiplication by the hexadecimal digits of 2 / pi, from the right. Only a window of them matters:
+    those before it contribute whole turns, and those after it too little.
     """
     form = static(FORMATS[x.dtype])
     width = static(x.dtype.bitwidth)
-    bits = to_bits(x)
-    mantissa = (bits & form.mantissa_mask) | (1 << form.mantissa_bits)
-    window = (bits >> form.mantissa_bits) - (form.bias + form.mantissa_bits + 2 - width)
-    index, shift = window // width + 3, window % width
-    zero = cast(0, form.unsigned)
-    high, low, carry, later_word = zero, zero, zero, zero
-    while index + 1 > window // width:
-        word = zero
-        for position, candidate in static(enumerate(_WORDS[x.dtype])):
-            word = select(index == position, candidate, word)
-        limb = (word << shift) | (later_word >> width - shift)
-        low, high = high, mantissa * limb + carry
-        carry = _high_product(mantissa, limb) + (high < carry)
-        index, later_word = index - 1, word
+    count = static(3 * width // 4)
+    # 4x = mantissa * 16^(window - 15), so the digit at `window` gives the leading digit of the result.
+    exponent = (to_bits(x) >> form.mantissa_bits) - (form.bias + form.mantissa_bits - 2 - 4 * 15)
+    mantissa = ((to_bits(x) & form.mantissa_mask) | (1 << form.mantissa_bits)) << (exponent & 3)
+    window = cast(exponent >> 2, i32)
+    high = low = carry = cast(0, form.unsigned)
+    for step in range(count):
+        carry += mantissa * cast(_digit(window + (count - 1) - step, _WORDS[x.dtype]), form.unsigned)
+        high, low = (high >> 4) | (carry << width - 4), (low >> 4) | (high << width - 4)
+        carry >>= 4
     return high, low
 
 
 @exact
-def _high_product(a: Any, b: Any) -> Any:
-    """The upper word of the product of two unsigned words."""
-    half = static(a.dtype.bitwidth // 2)
-    mask = static((1 << half) - 1)
-    middle = (a >> half) * (b & mask) + ((a & mask) * (b & mask) >> half)
-    other_middle = (a & mask) * (b >> half) + (middle & mask)
-    return (a >> half) * (b >> half) + (middle >> half) + (other_middle >> half)
+def _digit(position: Any, words: Any) -> Any:
+    word = cast(0, u64)
+    for index, candidate in static(enumerate(words)):
+        word = select(position >> 4 == index, candidate, word)
+    return (word >> 4 * (~position & 15)) & 15
+
+
+@exact
+def _fraction(bits: Any, dtype: Any) -> Any:
+    """The number in [0, 1) whose binary digits are the leading ones of `bits`, as many as a mantissa holds."""
+    leading = bits >> dtype.bitwidth - FORMATS[dtype].mantissa_bits
+    return bit_cast(leading | to_bits(cast(1, dtype)), dtype) - 1

@@ -15,6 +15,7 @@ from lanewise.library.elementary.primitives import (
     flip_sign,
     fma,
     in_precision,
+    rarely,
     to_bits,
     trunc,
 )
@@ -41,7 +42,7 @@ def _floor_divide(x: Any, y: Any) -> Any:
 @exact
 def _modulo(x: Any, y: Any) -> Any:
     safe_quotient = static(2.0 ** FORMATS[x.dtype].mantissa_bits)
-    if (abs(x) > abs(y) * safe_quotient) & (y != 0):
+    if rarely((abs(x) > abs(y) * safe_quotient) & (y != 0)):
         # Long division, in digits that fit a float. Each step takes off a multiple of y, exactly.
         step = abs(y)
         while step * safe_quotient < abs(x):

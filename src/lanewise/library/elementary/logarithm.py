@@ -14,7 +14,7 @@ import numpy as np
 from lanewise.library.core import bit_cast, cast, select, static
 from lanewise.library.elementary.exponential import LOG2_E
 from lanewise.library.elementary.formats import FORMATS, LN_2, TWO_THIRDS
-from lanewise.library.elementary.primitives import elementary, exact, fma, polynomial, to_bits
+from lanewise.library.elementary.primitives import elementary, exact, fma, polynomial, rarely, to_bits
 from lanewise.types.scalars import f32, f64
 
 _SQRT_HALF = math.sqrt(0.5)
@@ -82,15 +82,21 @@ def extended_log(x: Any) -> Any:
 def _reduce(x: Any) -> Any:
     """k and f, both as floats. f is always finite. Where the logarithm is not, k is that logarithm."""
     form = static(FORMATS[x.dtype])
-    offset = cast(form.shifter + form.bias, x.dtype)
-    if not ((x >= form.smallest_normal) & (x < inf)):
-        offset = select(x > 0, select(x < inf, offset + form.mantissa_bits, -x), select(x == 0, offset * inf, nan))
-        x *= 2.0**form.mantissa_bits
+    k, f = _reduce_normal(x)
+    if rarely(not ((x >= form.smallest_normal) & (x < inf))):
+        k, f = _reduce_normal(x * 2.0**form.mantissa_bits)
+        k = select((x > 0) & (x < inf), k - form.mantissa_bits, select(x == 0, -inf, select(x < 0, nan, x)))
+    return k, f
+
+
+@exact
+def _reduce_normal(x: Any) -> Any:
+    form = static(FORMATS[x.dtype])
     # Moving the bits up carries into the exponent where the mantissa passes sqrt(2).
     lowest = to_bits(cast(_SQRT_HALF, x.dtype))
     bits = to_bits(x) + (to_bits(cast(1, x.dtype)) - lowest)
-    k = bit_cast((bits >> form.mantissa_bits) | to_bits(cast(form.shifter, x.dtype)), x.dtype) - offset
-    return k, bit_cast((bits & form.mantissa_mask) + lowest, x.dtype) - 1
+    shifted = bit_cast((bits >> form.mantissa_bits) | to_bits(cast(form.shifter, x.dtype)), x.dtype)
+    return shifted - (form.shifter + form.bias), bit_cast((bits & form.mantissa_mask) + lowest, x.dtype) - 1
 
 
 @exact

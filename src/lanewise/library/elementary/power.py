@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.extending import Literal, overload
+from lanewise.extending import Literal, overload, register_jitable
 from lanewise.library.core import cast, floor, select, sqrt, static
 from lanewise.library.elementary.exponential import EXP_LIMIT, exp_of_sum
 from lanewise.library.elementary.logarithm import extended_log
-from lanewise.library.elementary.primitives import Function, copysign, elementary, exact, fma, in_precision
+from lanewise.library.elementary.primitives import Function, copysign, elementary, exact, fma, in_precision, rarely
 from lanewise.types.scalars import Float
 
 _PLAIN_EXPONENTS = range(-3, 7)  # for others, the roundings of the products add up to more than 4 ulp
@@ -35,14 +35,12 @@ def _float_power(x1: Any, x2: Any) -> Function | None:
 
 def _static_power(exponent: float) -> Function:
     if exponent in _PLAIN_EXPONENTS:
-        form, exponent = _plain_power, int(exponent)
-    elif exponent in _CORRECTED_EXPONENTS:
-        form, exponent = _corrected_power, int(exponent)
-    elif exponent in _ROOT_EXPONENTS:
-        form = _root_power
-    else:
-        return _power
-    return exact(lambda x, _: form(x, exponent))
+        return exact(lambda x, _: _plain_power(x, int(exponent)))
+    if exponent in _CORRECTED_EXPONENTS:
+        return exact(lambda x, _: _corrected_power(x, int(exponent)))
+    if exponent in _ROOT_EXPONENTS:
+        return exact(lambda x, _: _root_power(x, exponent))
+    return _power
 
 
 @exact
@@ -52,12 +50,12 @@ def _power(x: Any, y: Any) -> Any:
     product = fma(y, log_high, tail)
     error = fma(y, log_high, -product) + tail
     result = exp_of_sum(product, select(abs(product) < EXP_LIMIT[x.dtype], error, 0))
-    if not ((x > 0) & (x < inf) & (abs(y) < inf)):
+    if rarely(not ((x > 0) & (x < inf) & (abs(y) < inf))):
         result = _special_power(x, y, result)
     return result
 
 
-@exact
+@register_jitable(fastmath=False, inline="always")  # zero bases are too common to go a lane at a time
 def _special_power(x: Any, y: Any, magnitude: Any) -> Any:
     """x^y, given a magnitude that is right if both are finite and x is not zero."""
     base = abs(x)

@@ -17,6 +17,7 @@ Function = Callable[..., Any]
 fma = operation(ops.FMA)
 copysign = operation(ops.COPYSIGN)
 trunc = operation(ops.TRUNC)
+rarely = operation(ops.RARELY)  # marks the condition of a branch that few lanes ever take
 
 # Every rounding in such a function is the one written: only `fma` fuses.
 exact = register_jitable(fastmath=False)
