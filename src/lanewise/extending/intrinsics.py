@@ -7,17 +7,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from lanewise.errors import KernelTypeError
 from lanewise.extending.typing import type_of
 from lanewise.frontend import conversions, overloads
 from lanewise.frontend.diagnostics import on_host
 from lanewise.frontend.overloads import Candidate, Decline, Operands
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import Item, describe
+from lanewise.frontend.values import Item, describe, number_of
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Elementwise, Value
-from lanewise.types import Float, Type, ValueType, f64, i64
+from lanewise.tensors import Matrix
+from lanewise.types import Float, Type, ValueType, f64
+from lanewise.types.promotion import common_type, counting, literal_type
 
 
 class Signature(NamedTuple):
@@ -80,9 +84,16 @@ def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
 def operation(kind: Elementwise) -> Callable[..., Any]:
     """An elementwise op of the IR as a function, which promotes its operands and broadcasts."""
 
-    def apply(*numbers: Any) -> Any:
-        dtype = f64 if kind.accepts is Float or any(isinstance(number, float) for number in numbers) else i64
-        return ops.evaluate(kind, dtype, dtype, list(numbers))
+    def apply(*operands: Any) -> Any:
+        if matrices := [operand for operand in operands if isinstance(operand, Matrix)]:
+            cells = np.frompyfunc(apply, kind.arity, 1)(*map(np.asarray, operands))
+            return type(matrices[0])(cells.tolist())
+        numbers = [number_of(operand) for operand in operands]
+        dtype = common_type(map(literal_type, numbers))
+        dtype = f64 if kind.accepts is Float or isinstance(dtype, Float) else counting(dtype)
+        if not isinstance(dtype, kind.accepts):
+            raise TypeError(f"`{apply.__name__}` takes integers, not {numbers}")
+        return ops.evaluate(kind, dtype, dtype, numbers)
 
     @overloads.lowers(apply, elementwise=Operands.FLOAT if kind.accepts is Float else Operands.PROMOTED)
     def emit(tracer: Tracer, *operands: Value) -> Value | Decline:

@@ -79,10 +79,9 @@ class _Overload(Candidate):
         """For each try, which static numbers the selector sees as literals. Those that keep changing come last."""
         if self.prefer_literal:
             yield lambda number: not (isinstance(number, Host) and number.changes)
-        is_users = not self.function.__module__.startswith("lanewise.")
-        if not self.prefer_literal or (numbers and is_users):
+        if not self.prefer_literal or (numbers and self.is_users):
             yield lambda number: False
-        if numbers and (is_users or self.prefer_literal):
+        if numbers and (self.is_users or self.prefer_literal):
             yield lambda number: True
 
     def _select(self, types: tuple[Any, ...], keywords: dict[str, Any]) -> Definition | Decline:

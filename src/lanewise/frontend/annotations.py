@@ -66,7 +66,7 @@ def evaluate(annotation: Any, global_names: dict[str, Any], local_names: dict[st
 
 def of_member(cls: type, name: str) -> Any:
     """The annotation of a member of a dataclass, or None if it has no such member."""
-    member = next((member for member in dataclasses.fields(cls) if member.name == name), None)
+    member = getattr(cls, "__dataclass_fields__", {}).get(name)
     if member is None:
         return None
     owner = next((base for base in cls.__mro__ if name in vars(base).get("__annotations__", ())), cls)

@@ -24,6 +24,7 @@ from lanewise.frontend.values import (
     StructValue,
     TensorValue,
     describe,
+    is_static,
     unwrap,
 )
 from lanewise.ir.builder import extent_value
@@ -75,6 +76,8 @@ def _of_struct(tracer: Tracer, owner: StructValue, name: str) -> Item:
     if name in owner.members:
         return owner.members[name]
     found = owner.type.methods.get(name, _MISSING)
+    if definition := func_definition(found.fget if isinstance(found, property) else found):
+        definition.take_receiver_by_reference()
     if isinstance(found, property):
         return calls.call(tracer, Method(found.fget, owner))
     if isinstance(found, staticmethod):
@@ -119,8 +122,12 @@ def _of_tensor(tracer: Tracer, owner: Item, name: str) -> Item:
 
 
 def _of_static(tracer: Tracer, owner: Item, name: str) -> Item:
+    if isinstance(owner, dict) and name in ("keys", "values", "items"):
+        return Method(list, list(getattr(owner, name)()))
     if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()):
         return getattr(owner, name)
+    if not is_static(owner):
+        raise KernelAttributeError(f"{describe(owner)} has no attribute `{name}` in a kernel. Is a Vector meant?")
     if not isinstance(owner, Host):
         return containers.member(tracer, owner, name)
     descriptor = getattr(type(owner.value), name, None)

@@ -31,7 +31,7 @@ from lanewise.frontend.values import (
 from lanewise.ir import ops
 from lanewise.ir.nodes import Function, Op, Region, Value, constant
 from lanewise.tensors.binding import is_tensor
-from lanewise.types import MatrixPattern, MatrixType, NDArray, Scalar, Template
+from lanewise.types import MatrixPattern, MatrixType, NDArray, Scalar, Template, ValueType
 from lanewise.types.promotion import promote
 from lanewise.types.resolution import as_value_type, defaults
 
@@ -96,6 +96,7 @@ def _default(definition: Definition, parameter: Any) -> Item:
 def _pass_by_value(tracer: Tracer, item: Item, annotation: Any, role: str) -> Item:
     if annotation is None:
         return item
+    annotation = as_value_type(annotation) or annotation
     if isinstance(annotation, NDArray):
         if not isinstance(item, Host) or not is_tensor(item.value):
             raise KernelTypeError(f"{role} is declared as {annotation}, but it is given {describe(item)}")
@@ -109,11 +110,11 @@ def _pass_by_value(tracer: Tracer, item: Item, annotation: Any, role: str) -> It
             raise KernelTypeError(f"{role} is declared as {annotation}, but it is given {describe(item)}")
         if item.is_literal and isinstance(annotation, MatrixType):
             return conversions.cast(tracer, item, promote(item.dtype, annotation.dtype))
-    elif (wanted := as_value_type(annotation)) is not None:
+    elif isinstance(annotation, ValueType):
         try:
-            return conversions.convert(tracer, item, wanted)
+            return conversions.convert(tracer, item, annotation)
         except KernelTypeError as error:
-            raise KernelTypeError(f"{role} is declared as {wanted}: {error}") from None
+            raise KernelTypeError(f"{role} is declared as {annotation}: {error}") from None
     elif annotations.is_container(annotation) and not isinstance(unwrap(item), annotation):
         raise KernelTypeError(f"{role} is declared as {annotation.__name__}, but it is given {describe(item)}")
     return item

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 import enum
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from lanewise.frontend.values import Host, Item, MatrixValue, Members, StructVal
 from lanewise.ir.nodes import Value
 from lanewise.tensors import Matrix, Struct
 from lanewise.tensors.binding import is_tensor
-from lanewise.tensors.values import flatten, members_of
+from lanewise.tensors.values import members_of
 from lanewise.types import Integer, MatrixType, NDArray, Scalar, StructType, Template, ValueType, u1
 from lanewise.types.promotion import counting
 from lanewise.types.resolution import as_value_type
@@ -58,26 +58,32 @@ def _kind(value: object) -> str:
 
 
 def _pass_value(record: Record, given: Host, wanted: ValueType) -> Item:
+    """A value that travels in the launch table. Packing it there is what checks its numbers at later launches."""
     name = f"`{given.path}`"
     if isinstance(wanted, Scalar):
-        _check_number(given.value, wanted, name)
-        if wanted is u1 or isinstance(given.value, np.bool_):
-            return record.scalar(paths.call(_check_number, given.path, Known(wanted), Known(name)), wanted)
+        _check_number(given.value, wanted, name, wanted)
+        if wanted is u1 or isinstance(
+            given.value, np.bool_
+        ):  # packing would take anything for the one, and not the other
+            return record.scalar(paths.call(_check_number, given.path, *map(Known, (wanted, name, wanted))), wanted)
         return record.scalar(given.path, wanted)
-    _flatten(wanted, given.value, name)
+    for number, leaf in zip(_flatten(wanted, given.value, name), wanted.leaves, strict=True):
+        _check_number(number, leaf, name, wanted)
     numbers = paths.call(_flatten, Known(wanted), given.path, Known(name))
     return _assemble(wanted, [record.scalar(numbers.item(index), leaf) for index, leaf in enumerate(wanted.leaves)])
 
 
-def _check_number(value: Any, dtype: Scalar, name: str) -> Any:
+def _check_number(value: Any, dtype: Scalar, name: str, declared: ValueType) -> Any:
     number = value.item() if getattr(value, "shape", None) == () and hasattr(value, "item") else value
     if not is_number(number):
-        raise ArgumentTypeError(f"{name} is declared as {dtype}, but it is {_kind(value)}")
+        raise ArgumentTypeError(f"{name} is declared as {declared}, but it is given {_kind(value)}")
     number = number_of(number)
     if isinstance(dtype, Integer) and isinstance(number, float):
-        raise ArgumentTypeError(f"{name} is declared as {dtype}, but it is the float {number}. Convert it with int()")
+        raise ArgumentTypeError(
+            f"{name} is declared as {declared}, but it is given the float {number}. Convert it with int()"
+        )
     if dtype is not u1 and not packs_exactly(number, dtype):
-        raise NumberRangeError(f"{name} is declared as {dtype}, which cannot hold {number}. Declare a wider dtype")
+        raise NumberRangeError(f"{name} is declared as {declared}, which cannot hold {number}. Declare a wider dtype")
     return number
 
 
@@ -86,10 +92,16 @@ class NumberRangeError(ArgumentTypeError, OverflowError):
 
 
 def _flatten(wanted: ValueType, value: Any, name: str) -> list[Any]:
-    try:
-        return flatten(wanted, value)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ArgumentTypeError(f"{name} is declared as {wanted}: {error}") from None
+    """What `value` has for each leaf of the type, not yet converted."""
+    if isinstance(wanted, StructType):
+        members = members_of(value) if isinstance(value, Struct | dict) else {}
+        if members.keys() == wanted.members.keys():
+            return [number for key, kind in wanted.members.items() for number in _flatten(kind, members[key], name)]
+    elif not isinstance(wanted, MatrixType):
+        return [value]
+    elif (cells := np.asarray(value, dtype=object)).shape == wanted.shape:
+        return list(cells.ravel().tolist())
+    raise ArgumentTypeError(f"{name} holds {reprlib.repr(value)} where a {wanted} is declared")
 
 
 def _assemble(wanted: ValueType, scalars: list[Value]) -> Item:
@@ -101,14 +113,21 @@ def _assemble(wanted: ValueType, scalars: list[Value]) -> Item:
 
 
 def member(tracer: Tracer, owner: Item, name: str) -> Item:
-    """An attribute of a static object."""
+    """An attribute of a static object. Like the guard, a trace reads each one once."""
+    if not isinstance(owner, Host):
+        return adopt(tracer, host.attribute(tracer, owner, name))
+    key = owner.path, owner.members, name
+    if key not in tracer.members:
+        tracer.members[key] = _read_member(tracer, owner, name)
+    return tracer.members[key]
+
+
+def _read_member(tracer: Tracer, owner: Host, name: str) -> Item:
     found = host.attribute(tracer, owner, name)
-    if not isinstance(found, Host):
-        return adopt(tracer, found)
-    cls = type(unwrap(owner))
+    cls = type(owner.value)
     if getattr(cls, PASSES_NUMBERS, False):
         found.members = Members.PASSED
-    annotation = annotations.of_member(cls, name) if dataclasses.is_dataclass(cls) else None
+    annotation = annotations.of_member(cls, name)
     if annotation is not None and (found.members is not Members.BAKED or isinstance(annotation, NDArray)):
         tracer.record.require_class(owner)
         return on_host(receive, tracer, found, annotation)

@@ -56,10 +56,17 @@ class Definition:
         written = {name: p.annotation for name, p in self.signature.parameters.items() if p.annotation is not p.empty}
         if self.signature.return_annotation is not self.signature.empty:
             written["return"] = self.signature.return_annotation
+        if next(iter(self.signature.parameters), None) == "self":
+            written["self"] = Template
         if self.in_library:  # its annotations are for the type checker, apart from this one
             return {name: Template for name, text in written.items() if text in (Template, "Template")}
         global_names = self.function.__globals__
         return {name: annotations.evaluate(text, global_names, self.enclosing_names) for name, text in written.items()}
+
+    def take_receiver_by_reference(self) -> None:
+        """This function is a method, whatever its first parameter is called."""
+        for name in list(self.signature.parameters)[:1]:
+            self.annotations[name] = Template
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """The arguments of a call by parameter name, without those that are left to their defaults."""

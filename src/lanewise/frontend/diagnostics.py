@@ -29,7 +29,7 @@ _OUR_CLASSES: dict[type[Exception], type[CompilationError]] = {
 }
 
 
-class ConstantIndexError(KernelIndexError, KernelSyntaxError):
+class ConstantIndexError(KernelSyntaxError, KernelIndexError):
     """A static index that lies outside a vector, a matrix or a list."""
 
 
@@ -49,6 +49,7 @@ def explained(error: Exception) -> Exception:
     location = vars(error).get(_LOCATION)
     if location is None:
         return error
+    location = _without_repeats(location)
     if isinstance(error, CompilationError):
         result = type(error)(location.explain(str(error)))
         result.__cause__ = error.__cause__
@@ -56,6 +57,14 @@ def explained(error: Exception) -> Exception:
         result = InternalError(location.explain(f"a bug in lanewise was met while compiling this line: {error!r}"))
         result.__cause__ = error
     return result
+
+
+def _without_repeats(location: Location) -> Location:
+    """Each call site once, however deep a recursion went."""
+    caller = None
+    for site in reversed(dict.fromkeys(call._replace(caller=None) for call in location.chain())):
+        caller = site._replace(caller=caller)
+    return caller or location
 
 
 def on_host(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

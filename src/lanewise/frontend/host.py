@@ -35,7 +35,8 @@ from lanewise.frontend.values import (
 from lanewise.tensors import Matrix, Vector
 from lanewise.tensors.binding import is_tensor
 from lanewise.types import Scalar
-from lanewise.types.promotion import literal_type
+from lanewise.types.promotion import fits, literal_type
+from lanewise.types.resolution import defaults
 
 _FIXED_MODULES = ("builtins", "math", "numpy", "operator")
 
@@ -47,7 +48,7 @@ def is_fixed(module: str) -> bool:
 
 def read(tracer: Tracer, value: Any, path: Path, changes: bool = False, members: Members = Members.BAKED) -> Host:
     if is_number(value):
-        changes = tracer.history.changes(path, value, tracer.owners) or changes
+        changes = tracer.history.changes(path, value, tracer.owners.get(path.parameter)) or changes
     return Host(value, path, changes, members)
 
 
@@ -92,8 +93,16 @@ def step(tracer: Tracer, template: str, compute: Callable[..., Any], *operands: 
     sources = [operand for operand in operands if isinstance(operand, Host)]
     if not sources:
         return value
+    if all(map(_is_steady_number, sources)) and not (isinstance(value, int) and not fits(value, defaults.ip)):
+        # Testing the operands is quicker than computing again. Once one has changed, the next trace keeps the step.
+        pin(tracer, sources)
+        return value
     path = Path(template, *map(path_of, operands))
     return read(tracer, value, path, any(source.changes for source in sources), sources[0].members)
+
+
+def _is_steady_number(source: Host) -> bool:
+    return not source.changes and type(source.value) in (bool, int, float)
 
 
 def apply(tracer: Tracer, function: Item, *args: Item, **kwargs: Item) -> Item:
@@ -145,8 +154,9 @@ def to_host(tracer: Tracer, item: Item) -> Item:
     if isinstance(item, (*RUN_TIME, Method)):
         raise not_static(item)
     if isinstance(item, IterationSpace):
-        points = unroll(tracer, item)
-        return range(*pin(tracer, (*item.bounds[0], item.step))) if _is_range(item) else to_host(tracer, points)
+        if item.order is None and not item.grouped:
+            return apply(tracer, range, *item.bounds[0], item.step)
+        return to_host(tracer, unroll(tracer, item))
     if isinstance(item, Text):
         pieces = [_format(tracer, *piece) if isinstance(piece, tuple) else piece for piece in item.pieces]
         return apply(tracer, "".join, pieces)
@@ -158,10 +168,6 @@ def to_host(tracer: Tracer, item: Item) -> Item:
             return step(tracer, f"[{holes}]", lambda *values: list(values), *item)
         return step(tracer, f"({holes})", lambda *values: values, *item)
     return item
-
-
-def _is_range(space: IterationSpace) -> bool:
-    return len(space.bounds) == 1 and not space.grouped
 
 
 def _format(tracer: Tracer, item: Item, spec: str) -> Item:
@@ -240,7 +246,9 @@ def unroll(tracer: Tracer, space: IterationSpace) -> list[Item]:
     bounds = [[pin_integer(tracer, end, "the bound of a static range") for end in ends] for ends in space.bounds]
     order = space.order or range(len(bounds))
     points = itertools.product(*(on_host(range, *bounds[axis], stride) for axis in order))
-    return [loop_item(space, [point[order.index(axis)] for axis in range(len(bounds))]) for point in points]
+    indices = [tuple(point[order.index(axis)] for axis in range(len(bounds))) for point in points]
+    is_ndrange = space.order is not None and not space.grouped  # its items are tuples even if it has one axis
+    return [point if is_ndrange else loop_item(space, point) for point in indices]
 
 
 def loop_item(space: IterationSpace, indices: Sequence[Item]) -> Item:

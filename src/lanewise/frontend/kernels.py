@@ -17,7 +17,6 @@ from lanewise.frontend.values import Host, Item, describe, scalars
 from lanewise.ir import ops
 from lanewise.ir.nodes import Function
 from lanewise.options import Options
-from lanewise.tensors.binding import is_tensor
 from lanewise.types import NDArray, Template
 from lanewise.types.resolution import as_value_type
 
@@ -36,8 +35,7 @@ def parameter_annotations(definition: Definition) -> dict[str, Any]:
     found = {}
     is_method = "." in definition.function.__qualname__.rpartition("<locals>.")[2]
     for position, (name, parameter) in enumerate(definition.signature.parameters.items()):
-        is_receiver = position == 0 and (is_method or name == "self") and name in ("self", "cls", "_self")
-        annotation = Template if is_receiver else definition.annotations.get(name)
+        annotation = definition.annotations.get(name, Template if is_method and position == 0 else None)
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             raise _bad_signature(definition, f"a kernel cannot take `{parameter}`. Pass a tuple as a Template")
         if annotation is None:
@@ -78,7 +76,7 @@ def _bad_signature(definition: Definition, text: str) -> KernelSyntaxError:
 
 
 def trace_kernel(definition: Definition, arguments: dict[str, Any], options: Options, history: History) -> TracedKernel:
-    owners = tuple(id(value) for value in arguments.values() if hasattr(value, "__dict__") and not is_tensor(value))
+    owners: dict[str | None, int] = {name: id(value) for name, value in arguments.items()}
     written_arrays: set[Path] = set()
     with _deep_stack():
         while True:

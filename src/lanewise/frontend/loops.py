@@ -49,7 +49,8 @@ def for_loop(tracer: Tracer, node: ast.For) -> Flow | None:
 
     def body(counters: list[Value], after: Exit | None) -> None:
         indices = [index_at(counters[order.index(axis)]) for axis in range(len(space.bounds))]
-        assignment.bind_loop_variables(tracer, node.target, host.loop_item(space, indices))
+        is_unpacked = not space.grouped and not isinstance(node.target, ast.Name)
+        assignment.bind_loop_variables(tracer, node.target, indices if is_unpacked else host.loop_item(space, indices))
         _run_body(tracer, node, after)
 
     if is_parallel:
@@ -102,7 +103,7 @@ def _indices_of(tracer: Tracer, tensor: TensorValue) -> IterationSpace:
         else:
             bounds.append((0, extent_value(extent, i64 if array.wide else i32)))
     if tracer.depth > 0 or (tracer.loop_config and tracer.loop_config.serialize):
-        return IterationSpace(bounds)
+        return IterationSpace(bounds, order=tuple(range(array.ndim)))
     # A parallel loop promises no order, so it takes that of the memory.
     strides = [math.inf if stride is None else abs(stride) for stride in array.blocks[0].strides]
     return IterationSpace(bounds, order=tuple(sorted(range(array.ndim), key=lambda axis: -strides[axis])))

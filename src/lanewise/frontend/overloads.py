@@ -9,7 +9,7 @@ import enum
 import inspect
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from lanewise.errors import KernelTypeError
 from lanewise.frontend import bodies, conversions, host
@@ -36,19 +36,22 @@ class Operands(enum.Enum):
     FLOAT = enum.auto()  # likewise, and integers become the default float
 
 
-class MethodName(NamedTuple):
+@dataclass(frozen=True)
+class MethodName:
     """Stands for the methods of this name, on whatever type."""
 
     name: str
 
 
-class AttributeName(NamedTuple):
+@dataclass(frozen=True)
+class AttributeName:
     name: str
 
 
 class Candidate:
     def __init__(self, function: Callable[..., Any], elementwise: Operands | None = None) -> None:
         self.function = function
+        self.is_users = inspect.isfunction(function) and not host.is_fixed(function.__module__)
         self.elementwise = elementwise
         self.takes_places = False  # its first argument, if it is a place, is not loaded
         self.receiver: Any = object  # for a method or an attribute, what it belongs to
@@ -180,8 +183,8 @@ def _no_match(
     given = ", ".join([*map(describe, args), *(f"{name}={describe(arg)}" for name, arg in kwargs.items())])
     reasons = []
     for candidate, reason in declined:
-        code = candidate.function.__code__
-        if not candidate.function.__module__.startswith("lanewise."):
+        if candidate.is_users:
+            code = candidate.function.__code__
             reasons.append(f"the overload at {code.co_filename}:{code.co_firstlineno}: {reason or 'it declined'}")
         elif reason and reason not in reasons:
             reasons.append(reason)

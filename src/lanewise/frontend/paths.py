@@ -9,12 +9,13 @@ from typing import Any
 class Path:
     """The expression `template.format(*parts)`. Paths with the same structure are equal."""
 
-    __slots__ = ("_hash", "_label", "parts", "tag", "template")
+    __slots__ = ("_hash", "_label", "parameter", "parts", "tag", "template")
 
     def __init__(self, template: str, *parts: Path, label: str = "", tag: Hashable = None) -> None:
         self.template = template
         self.parts = parts
         self.tag = tag  # tells apart paths that are spelled alike
+        self.parameter: str | None = next((part.parameter for part in parts if part.parameter), None)  # its first
         self._label = label
         self._hash = hash((template, parts, tag))
 
@@ -64,7 +65,9 @@ def identity(value: object) -> Hashable:
 
 
 def parameter(name: str) -> Path:
-    return Path(name)
+    path = Path(name)
+    path.parameter = name
+    return path
 
 
 def call(function: Any, *arguments: Path) -> Path:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Hashable
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
@@ -51,8 +52,8 @@ def _declare_variable(tracer: Tracer, name: str, item: Item, from_literals: bool
     local = Local(name, tracer.parallel_loop)
     if from_literals or item in tracer.literal_choices:
         count = frame.declarations[name] = frame.declarations.get(name, 0) + 1
-        is_negative = any(isinstance(entry, int) and entry < 0 for entry in entries)
-        local.widen = functools.partial(_widen, frame.widened, (name, count), dtype, is_negative)
+        literals = [entry for entry in entries if is_number(entry)]
+        local.widen = functools.partial(_widen, tracer, frame.widened, (name, count), dtype, literals)
         if (name, count) in frame.widened:
             dtype = frame.widened[name, count]
         else:
@@ -65,12 +66,15 @@ def _declare_variable(tracer: Tracer, name: str, item: Item, from_literals: bool
     return variable
 
 
-def _widen(widened: dict[Hashable, Scalar], key: Hashable, first: Scalar, is_negative: bool, stored: Scalar) -> None:
+def _widen(
+    tracer: Tracer, widened: dict[Hashable, Scalar], key: Hashable, first: Scalar, literals: list[Item], stored: Scalar
+) -> None:
     """Note the dtype that the next attempt at this function gives a variable."""
     current = widened.get(key, first)
     dtype = promote(current, stored)
-    if is_negative and isinstance(dtype, Integer) and not dtype.signed:  # keep a sentinel such as -1 negative
-        dtype = i64
+    is_unsigned = isinstance(dtype, Integer) and not dtype.signed
+    if is_unsigned and any(host.truth(tracer, host.apply(tracer, operator.lt, x, 0)) for x in literals):
+        dtype = i64  # a sentinel such as -1 stays negative
     if dtype is not current:
         widened[key] = dtype
 

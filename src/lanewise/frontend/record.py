@@ -43,14 +43,14 @@ class History:
     """The numbers that earlier variants of one kernel read, to tell constants from numbers that change."""
 
     changing: set[Path] = field(default_factory=set)
-    _seen: dict[Path, dict[Hashable, Hashable]] = field(default_factory=dict)
+    _seen: dict[Path, dict[int | None, Hashable]] = field(default_factory=dict)
 
-    def changes(self, path: Path, number: object, owners: Hashable) -> bool:
-        """Note that `path` gave `number` for the arguments that `owners` stands for."""
+    def changes(self, path: Path, number: object, owner: int | None) -> bool:
+        """Note that `path` gave `number`, starting from the argument whose `id` is `owner`."""
         if path not in self.changing:
             seen = self._seen.setdefault(path, {})
             value = paths.identity(number_of(number))
-            if seen.setdefault(owners, value) != value or len(set(seen.values())) > MAX_BAKED_VALUES:
+            if seen.setdefault(owner, value) != value or len(set(seen.values())) > MAX_BAKED_VALUES:
                 self.changing.add(path)
         return path in self.changing
 
@@ -64,6 +64,7 @@ class Record:
         self._tensors: dict[Hashable, TensorValue] = {}
         self._calls: Counter[Path] = Counter()
         self._baked: set[Path] = set()
+        self._ranges: dict[Path, Path] = {}
 
     def require(self, template: str, *parts: Path) -> None:
         self.conditions[Path(template, *parts)] = None
@@ -74,6 +75,8 @@ class Record:
     def require_value(self, host: Host) -> None:
         value, path = host.value, host.path
         self._baked.add(path)
+        if path in self._ranges:  # the test of its value says more
+            del self.conditions[self._ranges.pop(path)]
         if isinstance(value, bool) or type(value).__eq__ is object.__eq__ or not isinstance(value, Hashable):
             self.require("{0} is {1}", path, Known(value))
             return
@@ -89,11 +92,13 @@ class Record:
         """The dtype that a number has by itself."""
         dtype = literal_type(number_of(host))
         self.require_class(host)
-        if isinstance(dtype, Integer) and dtype is not u1:
-            if dtype is not defaults.ip:
-                self.require("{0} is {1}", paths.call(literal_type, paths.call(int, host.path)), Known(dtype))
+        if isinstance(dtype, Integer) and dtype is not u1 and host.path not in self._baked:
+            if dtype is defaults.ip:
+                in_range = Path("{0} <= {1} <= {2}", Known(dtype.min), host.path, Known(dtype.max))
             else:
-                self.require("{0} <= {1} <= {2}", Known(dtype.min), host.path, Known(dtype.max))
+                in_range = Path("{0} is {1}", paths.call(literal_type, paths.call(int, host.path)), Known(dtype))
+            self.conditions[in_range] = None
+            self._ranges[host.path] = in_range
         return dtype
 
     def distinct(self, call: Path) -> Path:

@@ -8,6 +8,7 @@ from lanewise.errors import KernelTypeError
 from lanewise.frontend import containers, conversions, host
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
+    Host,
     Item,
     MatrixValue,
     StructValue,
@@ -20,7 +21,7 @@ from lanewise.frontend.values import (
 from lanewise.ir.messages import Hole, Message
 from lanewise.ir.nodes import Value
 from lanewise.types import Float, f64
-from lanewise.types.resolution import defaults
+from lanewise.types.promotion import literal_type
 
 Piece = str | tuple[Hole, Value]
 
@@ -36,16 +37,31 @@ def _pieces(tracer: Tracer, item: Item, spec: str) -> Iterator[Piece]:
     item = containers.adopt(tracer, item)
     if isinstance(item, Text):
         for piece in item.pieces:
-            yield from _pieces(tracer, *piece) if isinstance(piece, tuple) else [piece]
-    elif is_scalar(item) and not hasattr(unwrap(item), "name"):
-        yield _number(tracer, item, spec)
+            yield from _formatted(tracer, *piece) if isinstance(piece, tuple) else [piece]
+    elif is_scalar(item):
+        yield _number(tracer, item, spec or _default_spec(item))
     elif isinstance(item, StructValue | dict):
         members = item.members if isinstance(item, StructValue) else item
         yield from _listed(tracer, "{}", [Text([f"{name!r}: ", (part, spec)]) for name, part in members.items()], "")
     elif isinstance(item, MatrixValue) or isinstance(unwrap(item), list | tuple):
-        yield from _listed(tracer, "()" if isinstance(unwrap(item), tuple) else "[]", host.elements(tracer, item), spec)
+        yield from _listed(tracer, "[]", host.elements(tracer, item), spec)
     else:
         yield host.pin(tracer, Text([(item, spec)]))
+
+
+def _formatted(tracer: Tracer, item: Item, spec: str) -> Iterator[Piece]:
+    """In a formatted string, a static number looks as it does in Python."""
+    if not is_number(item):
+        yield from _pieces(tracer, item, spec)
+    elif isinstance(item, Host) and type(item.value) in (int, float):  # it may change, so it must not be baked as text
+        yield _number(tracer, item, spec)
+    else:
+        yield host.pin(tracer, Text([(item, spec)]))
+
+
+def _default_spec(item: Item) -> str:
+    dtype = item.dtype if isinstance(item, Value) else literal_type(number_of(item))
+    return ".12f" if dtype is f64 else ".6f" if isinstance(dtype, Float) else ""
 
 
 def _listed(tracer: Tracer, brackets: str, items: list[Item], spec: str) -> Iterator[Piece]:
@@ -57,16 +73,11 @@ def _listed(tracer: Tracer, brackets: str, items: list[Item], spec: str) -> Iter
 
 
 def _number(tracer: Tracer, item: Item, spec: str) -> Piece:
-    if is_number(item):
-        shown_as = host.dtype_of(tracer, item)
-        value = conversions.scalar(tracer, item, f64 if isinstance(number_of(item), float) else shown_as)
-    else:
-        shown_as, value = item.dtype, item
-    if not spec and isinstance(shown_as, Float):
-        spec = ".12f" if (defaults.fp if is_number(item) else shown_as) is f64 else ".6f"
+    dtype = item.dtype if isinstance(item, Value) else host.dtype_of(tracer, item)
+    value = conversions.scalar(tracer, item, f64 if is_number(item) and isinstance(dtype, Float) else dtype)
     hole = Hole(spec)
     try:
         hole.fill(value.dtype.wrap(0))
     except (TypeError, ValueError):
-        raise KernelTypeError(f"the format `{spec}` cannot show a number of type {shown_as}") from None
+        raise KernelTypeError(f"the format `{spec}` cannot show a number of type {dtype}") from None
     return hole, value

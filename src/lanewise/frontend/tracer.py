@@ -124,15 +124,16 @@ class Tracer:
         handlers: Mapping[type[ast.AST], Callable[[Tracer, Any], Any]],
         options: Options,
         history: History,
-        owners: Hashable,
+        owners: Mapping[str | None, int],
         written_arrays: set[Path],
     ) -> None:
         self._handlers = handlers
         self.options = options
         self.history = history
-        self.owners = owners  # stands for the objects that were passed
+        self.owners = owners  # the `id` of each argument
         self.builder = Builder(Region())
         self.record = Record()
+        self.members: dict[Hashable, Item] = {}  # the attributes of host objects that have been read
         self.specialisations: dict[Hashable, Specialisation | None] = {}  # None while it is being traced
         self.literal_choices: dict[Value, Callable[[Scalar], Value]] = {}  # see `conversions.choose`
         self.written_arrays = written_arrays  # captured NumPy arrays whose elements are not constants

@@ -130,7 +130,7 @@ class IterationSpace:
 
     bounds: list[tuple[Item, Item]]
     step: Item = 1
-    order: tuple[int, ...] | None = None  # the axes from slowest to fastest, if not as written
+    order: tuple[int, ...] | None = None  # the axes from slowest to fastest; None for a `range`
     grouped: bool = False  # gives one vector, and not one index for each axis
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from lanewise.frontend import calls, conversions, host
 from lanewise.frontend.overloads import Decline, Operands, lowers
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import Item, MatrixValue, is_number, is_scalar, is_static, leaves
+from lanewise.frontend.values import Item, is_number, is_scalar, is_static, leaves
 from lanewise.ir import ops
 from lanewise.ir.nodes import Elementwise, Value
 from lanewise.library.core.casts import cast
@@ -104,13 +104,13 @@ def _lower_rounding(function: Callable[..., Any], kind: Elementwise) -> None:
 def _lower_extremum(builtin: Any, function: Callable[..., Any], kind: Elementwise, on_booleans: Elementwise) -> None:
     def of_two(tracer: Tracer, a: Item, b: Item) -> Item:
         if is_number(a) and is_number(b):
-            return host.apply(tracer, builtin, a, b)
+            return host.apply(tracer, function, a, b)
         a, b = conversions.promoted(tracer, (a, b))
         return tracer.builder.apply(on_booleans if a.type is u1 else kind, a, b)
 
     @lowers(builtin, function)
     def extremum(tracer: Tracer, *values: Item, **options: Item) -> Item:
-        if is_static(values) and not any(isinstance(value, MatrixValue) for value in values):
+        if is_static(values) and (len(values) == 1 or options or not all(map(conversions.is_numeric, values))):
             return host.apply(tracer, builtin, *values, **options)
         if options or (len(values) == 1 and is_scalar(values[0])) or not all(map(is_scalar, leaves(values))):
             return Decline("it takes two or more numbers, vectors or matrices")

@@ -63,7 +63,7 @@ def _ndrange(tracer: Tracer, *dimensions: Item, axes: Item = None) -> IterationS
     order = host.pin(tracer, axes)
     if order is not None and (not isinstance(order, Iterable) or sorted(order) != list(range(len(bounds)))):
         raise KernelSyntaxError(f"`axes` must list each of the {len(bounds)} axes once, but it is {order}")
-    return IterationSpace(bounds, order=None if order is None else tuple(order))
+    return IterationSpace(bounds, order=tuple(range(len(bounds)) if order is None else order))
 
 
 @lowers(grouped)

@@ -1,0 +1,111 @@
+"""Kernels compile wherever and however their source is written."""
+
+import linecache
+import runpy
+
+import pytest
+
+import lanewise as lw
+
+PLAIN = '''\
+import lanewise as lw
+
+def make():
+    @lw.kernel(
+        fastcache=True)
+    def größe(länge: int) -> int:
+        """A docstring
+that is not indented."""
+# nor is this comment
+        text = lw.static("""a
+b""")
+        return (länge +
+  len(text))
+    return größe
+
+result = make()(4)
+'''
+
+POSTPONED = """\
+from __future__ import annotations
+import dataclasses
+import lanewise as lw
+
+@dataclasses.dataclass
+class Pair:
+    a: int
+    b: lw.types.NDArray[lw.i32, 1]
+
+def make(n):
+    real = lw.f64
+    cells = lw.ndarray(int, 1)
+
+    @lw.dataclass
+    class Cell:
+        x: real
+
+    @lw.data_oriented
+    class Owner:
+        @lw.kernel
+        def read(self, v: lw.types.vector(n, real), pair: Pair, late: Late) -> real:
+            total: real = 0
+            return total + Cell(v.sum()).x + pair.a + pair.b[0] + late.x
+
+    return lambda: Owner().read([1, 2], Pair(3, cells), Late(1))
+
+run = make(2)
+
+@lw.dataclass
+class Late:
+    x: float
+
+result = run()
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [PLAIN, PLAIN.replace("\n", "\r\n"), PLAIN.replace("    ", "\t"), "\ufeff" + PLAIN, POSTPONED],
+    ids=["plain", "crlf", "tabs", "bom", "postponed annotations"],
+)
+def test_a_script(tmp_path, text):
+    script = tmp_path / "script.py"
+    script.write_bytes(text.encode())
+    assert runpy.run_path(str(script))["result"] == 7
+
+
+def run_cell(monkeypatch, name, text, namespace):
+    """As IPython does: the source is only in `linecache`."""
+    monkeypatch.setitem(linecache.cache, name, (len(text), None, text.splitlines(keepends=True), name))
+    exec(compile(text, name, "exec"), namespace)
+
+
+def test_notebook_cells_that_redefine_a_func(monkeypatch):
+    namespace = {"lw": lw, "__name__": "__main__"}
+    run_cell(monkeypatch, "<cell 1>", "@lw.func\ndef f():\n    return 1", namespace)
+    run_cell(monkeypatch, "<cell 2>", "@lw.kernel\ndef k() -> int:\n    return f()", namespace)
+    assert namespace["k"]() == 1
+    run_cell(monkeypatch, "<cell 1>", "@lw.func\ndef f():\n    return 2", namespace)
+    assert namespace["k"]() == 2
+
+
+def test_editing_the_file_does_not_change_a_func_that_was_already_defined(tmp_path):
+    script = tmp_path / "script.py"
+    text = "import lanewise as lw\n@lw.func\ndef f():\n    return {}\n"
+    script.write_text(text.format(1))
+    old = runpy.run_path(str(script))["f"]
+    script.write_text(text.format(20))
+    new = runpy.run_path(str(script))["f"]
+
+    @lw.kernel
+    def both() -> int:
+        return old() + new()
+
+    assert both() == 21
+
+
+def test_a_kernel_without_source_says_so():
+    namespace = {"lw": lw}
+    exec("@lw.kernel\ndef k():\n    pass", namespace)
+    with pytest.raises(lw.KernelSyntaxError, match="cannot read the source of `k`"):
+        namespace["k"]()
