@@ -55,6 +55,7 @@ def test_integers():
         return lw.Vector([clamped, lm.mod(-n, 2), lm.smoothstep(0, 4, n), lm.popcnt(-n), lm.clz(n), lm.isnan(n)])
 
     assert evaluate(3).to_list() == [4, 1, 0.84375, 31, 30, 0]
+    assert (lm.popcnt(-3), lm.clz(ivec2(3, 0)).to_list()) == (31, [30, 32])
 
 
 def test_types_imported_before_init_follow_its_defaults():
