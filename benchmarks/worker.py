@@ -5,6 +5,7 @@ import math
 import os
 import sys
 import time
+import warnings
 
 from benchmarks import machine, workload
 
@@ -18,6 +19,7 @@ def prepare(name: str, contestant: str) -> float:
     """Set the workload up and return the seconds that its first run takes, compilation included."""
     global _program
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # keeps start-up banners out of the table
+    warnings.filterwarnings("ignore", module="quadrants")
     _program = _build(name, contestant)
     return _fastest_of(1)
 

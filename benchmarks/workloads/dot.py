@@ -7,7 +7,7 @@ from benchmarks.workload import Program, Tolerance
 SIZE, TINY_SIZE = 16_000_000, 203
 
 # Millions of terms go into a few float32 accumulators, and how many is up to the library.
-TOLERANCE = Tolerance(error=1e-3)
+TOLERANCE = Tolerance(error=3e-4)
 
 
 def inputs(size):

@@ -12,7 +12,7 @@ MIN_STRETCH, MAX_STRETCH = 0.975, 1.0075
 
 # Stress is the stiffness times a small difference of matrices, so it magnifies the error of a float32 SVD, and each
 # library has its own. The order of the scatter matters far less.
-TOLERANCE = Tolerance(error=1e-3)
+TOLERANCE = Tolerance(error=2e-4)
 
 
 def inputs(size):

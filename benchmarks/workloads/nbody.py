@@ -8,7 +8,7 @@ SIZE, TINY_SIZE = 8192, 19
 DT, SOFTENING = 0.01, 1e-3
 
 # A velocity is a float32 sum of thousands of terms, which the libraries add in different orders.
-TOLERANCE = Tolerance(error=1e-4)
+TOLERANCE = Tolerance(error=4e-5)
 
 
 def inputs(size):

@@ -15,7 +15,7 @@ POLY6 = MASS * 315 / (64 * math.pi * RADIUS**9)
 SPIKY = MASS * 45 / (math.pi * RADIUS**6)
 
 # Neighbours are summed in any order, and pressure comes from the small excess of a density over the rest density.
-TOLERANCE = Tolerance(error=1e-4)
+TOLERANCE = Tolerance(error=1e-5)
 
 
 def inputs(size):
