@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from lanewise.ir import ops
 from lanewise.ir.nodes import Function
 
 
@@ -11,7 +10,7 @@ def reachable(function: Function) -> list[Function]:
     functions, seen = [function], {function}
     for caller in functions:
         for op in caller.body.walk():
-            if op.kind in (ops.CALL, ops.PURE_CALL) and op.attribute not in seen:
+            if isinstance(op.attribute, Function) and op.attribute not in seen:
                 seen.add(op.attribute)
                 functions.append(op.attribute)
     return functions
