@@ -45,13 +45,14 @@ REFERENCES = {
     ops.SHR: np.right_shift,
     ops.POPCOUNT: lambda a: np.bitwise_count(unsigned(a)).astype(a.dtype),
     ops.LEADING_ZEROS: lambda a: sum(unsigned(a) >> n == 0 for n in range(8 * a.itemsize)).astype(a.dtype),
+    ops.RARELY: np.copy,
     ops.EQ: np.equal,
     ops.NE: np.not_equal,
     ops.LT: np.less,
     ops.LE: np.less_equal,
     ops.IN_RANGE: lambda a, b: unsigned(a) < unsigned(b),
 }
-ON_BOOLEANS = (ops.AND, ops.OR, ops.XOR, ops.EQ, ops.NE, ops.LT, ops.LE)
+ON_BOOLEANS = (ops.AND, ops.OR, ops.XOR, ops.EQ, ops.NE, ops.LT, ops.LE, ops.RARELY)
 
 
 def evaluate(kind, result_type, operand_type, *operands):

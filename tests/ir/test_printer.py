@@ -113,12 +113,20 @@ def test_callees_follow_the_caller_once_and_under_distinct_names():
     first, second = function(lambda b: (), name="g"), function(lambda b: (), name="g")
 
     def body(b):
-        for callee in (first, second, first):
-            b.emit(ops.CALL, attribute=callee)
+        for kind, callee in ((ops.CALL, first), (ops.PURE_CALL, second), (ops.CALL, first)):
+            b.emit(kind, attribute=callee)
 
     text = show(function(body))
     assert [line.split('"')[3] for line in text.splitlines() if "sym_name" in line] == ["f", "g", "g#1"]
     assert text.count('callee = @"g"') == 2
+
+
+def test_a_loop_in_lanes_shows_its_schedule():
+    def body(b, n):
+        schedule = ops.Schedule(lanes=8, tail=ops.Tail.NONE)
+        b.emit(ops.PARALLEL, (n, n), attribute=schedule, regions=[b.build([i32], lambda i: ())])
+
+    assert 'lanes = 8, tail = "none"' in show(function(body, [i32]))
 
 
 def test_text_is_escaped():

@@ -61,6 +61,16 @@ def _message_attributes(message: Message) -> Attributes:
     return {"message": _array(map(piece, message.pieces)), **error}
 
 
+def _schedule_attributes(schedule: ops.Schedule, loop: Op) -> Attributes:
+    kinds = map(kind_name, schedule.reductions, (result.dtype for result in loop.results))
+    attributes = {"reductions": _array(map(string, kinds))}
+    if schedule.max_threads:
+        attributes["max_threads"] = str(schedule.max_threads)
+    if schedule.lanes:
+        attributes |= {"lanes": str(schedule.lanes), "tail": string(schedule.tail.name.lower())}
+    return attributes
+
+
 class _Printer:
     """Prints one function. It also prints malformed IR, which is when the text is needed most."""
 
@@ -133,8 +143,8 @@ class _Printer:
             case Message() as message:
                 return _message_attributes(message)
             case ops.Schedule() as schedule:
-                kinds = map(kind_name, schedule.reductions, (result.dtype for result in op.results))
-                settings = {name: str(x).lower() for name, x in vars(schedule).items() if x and name != "reductions"}
-                return {"reductions": _array(map(string, kinds)), **settings}
+                return _schedule_attributes(schedule, op)
+            case str() as mark:
+                return {mark: "true"}
             case other:
                 return {"attribute": string(repr(other))}
