@@ -24,7 +24,7 @@ SOURCE = """
 {case.source}"""
 TENSORS = (
 {tensors})
-CASE = Case(SOURCE, TENSORS, launches={case.launches}, lanes={case.lanes}, large={case.large})
+CASE = Case(SOURCE, TENSORS, launches={case.launches}, targets={case.targets}, large={case.large})
 
 if __name__ == "__main__":
     print(compare(CASE) or "passed")

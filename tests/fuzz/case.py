@@ -34,5 +34,5 @@ class Case:
     source: str  # defines `kernel`
     tensors: tuple[Tensor, ...]
     launches: tuple[dict, ...]  # the scalar arguments of each
-    lanes: tuple[int | None, ...] = (1, 8, None)
+    targets: tuple[dict, ...]  # the options of `lw.init` for each way to compile it
     large: bool = False  # too long for the interpreter, so scalar code on one thread is the reference

@@ -12,6 +12,7 @@ import numpy as np
 
 import lanewise as lw
 from lanewise.errors import OutOfBoundsError
+from lanewise.targets.cpu.machine import machine_for
 from tests.fuzz.memory import Memory
 from tests.samples import differences
 
@@ -95,11 +96,13 @@ def compare(case):
     options = {"arch": lw.cpu, "cpu_lanes": 1, "cpu_max_num_threads": 1} if case.large else {"arch": lw.python}
     try:
         reference = run(case, **options)
-        for lanes in case.lanes:
-            options = {"arch": lw.cpu, "cpu_lanes": lanes}
+        for target in case.targets:
+            if not machine_for(target.get("cpu_model")).can_run_here():
+                continue
+            options = {"arch": lw.cpu, **target}
             for scalars, actual, expected in zip(case.launches, run(case, **options), reference, strict=True):
                 if failure := disagreement(actual, expected):
-                    return failure._replace(details=f"cpu_lanes={lanes}, {scalars}: {failure.details}")
+                    return failure._replace(details=f"{target}, {scalars}: {failure.details}")
     except Exception as error:
         failure = exception_failure(error)
         return failure._replace(details=f"{options}\n{failure.details}")

@@ -51,6 +51,15 @@ def fitted(scope, axis, _):
     return code(f"{' + '.join(terms)} + {dice.randint(0, min(axis.size - 1 - high, 3))}".removesuffix(" + 0"))
 
 
+def row_major(scope, axis, _):
+    """Two loop indices as one. The length of a row is right, or too short so that rows collide."""
+    row, column = scope.loop_index(), scope.loop_index()
+    if row is None or row.bounds.start or column.bounds.start or len(row.bounds) * len(column.bounds) > axis.size:
+        return None
+    length = len(column.bounds)
+    return code(f"{row.name} * {scope.dice.choice([length, length - 1, column.end or length])} + {column.name}")
+
+
 def constant(scope, axis, _):
     return code(str(scope.dice.randrange(axis.size)))
 
@@ -83,7 +92,7 @@ def faulty(scope, axis, arbitrary):
     return code("{}", affine(scope) or code("p + {}", arbitrary()))
 
 
-INDICES = {fitted: 12, constant: 1, clamped: 2, wrapped: 2, divided: 1, scattered: 3, faulty: 1}
+INDICES = {fitted: 12, row_major: 2, constant: 1, clamped: 2, wrapped: 2, divided: 1, scattered: 3, faulty: 1}
 
 
 def index(scope, axis, arbitrary):
@@ -128,6 +137,6 @@ def guarded_element(scope, access):
 
 
 def component(scope, vector, length, arbitrary):
-    if scope.dice.chance(0.7):
+    if scope.dice.chance(0.7 if length <= 4 else 0.2):
         return code(f"{{}}[{scope.dice.randrange(length)}]", vector)
     return code("{}[{}]", vector, index(scope, Axis(length, str(length)), arbitrary))

@@ -99,6 +99,15 @@ class Generator:
             for extents in lengths
         )
 
+    def targets(self):
+        dice = self.dice
+        unusual = {
+            "cpu_lanes": dice.choice([None, None, 2, 4, 16, 32, 64]),
+            "cpu_model": dice.choice([None, "x86-64-v2", "x86-64-v3", "x86-64-v3"]),
+            "check_out_of_bound": dice.fault == "index" or dice.chance(0.5),
+        }
+        return {"cpu_lanes": 1}, {"cpu_lanes": 8}, {"cpu_lanes": None}, unusual
+
     # Code.
 
     def func(self, scope):
@@ -115,7 +124,7 @@ class Generator:
         body = code("{}\n    return {}", block(inner), expression(inner, result)) if result else block(inner)
 
         context = {tensor.name: ": lw.template()" for tensor in (*self.tensors, *TICKETS) if not tensor.captured}
-        context |= {variable.name: "" for variable in scope.variables}
+        context |= dict.fromkeys(["n1", "n2", *(variable.name for variable in scope.variables)], "")
         context = {name: annotation for name, annotation in context.items() if name in names_in(body)}
         parameters = [name + annotation for name, annotation in context.items()]
         parameters += [value.name for value in values] + [
@@ -130,7 +139,7 @@ class Generator:
         dice, extent = self.dice, self.extents[axis]
         count = dice.choice([f"n{axis}"] * 3 + [str(extent)])
         start = dice.choice([0] * 8 + [1, -3, i32.max - extent, i32.min])
-        index = Variable(dice.name("i"), INT, bounds=range(start, start + extent))
+        index = Variable(dice.name("i"), INT, bounds=range(start, start + extent), end=f"n{axis}")
         if start:
             return f"{start}, {count} + {start}", index
         return dice.choice([f"0, {count}"] * 6 + [f"1, {count} - 1", f"abs(p), {count}"]), index
@@ -213,4 +222,4 @@ class Generator:
             final = scope.but(accesses=ordered_accesses(dice, self.tensors + self.locals))
             body = code("{}\n    return {}", body, expression(final, result))
         tensors = (*self.tensors, *outputs, *TICKETS)
-        return Program(Block(tuple(self.funcs)), body, result, tensors, self.launches(), self.large)
+        return Program(Block(tuple(self.funcs)), body, result, tensors, self.launches(), self.targets(), self.large)

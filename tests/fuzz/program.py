@@ -25,8 +25,8 @@ class Program:
     result: Type | None
     tensors: tuple[Tensor, ...]
     launches: tuple[dict, ...]
+    targets: tuple[dict, ...]
     large: bool
-    lanes: tuple[int | None, ...] = Case.lanes
 
     def case(self):
         definitions, used = [], names_in(self.body)
@@ -46,6 +46,6 @@ class Program:
             ast.unparse(ast.parse("\n".join(definitions))) + "\n",  # drops the redundant parentheses
             tuple(tensor for tensor in self.tensors if tensor.name in used),
             tuple(launch for position, launch in enumerate(launches) if launch not in launches[:position]),
-            self.lanes,
+            self.targets,
             self.large,
         )

@@ -53,6 +53,7 @@ class Variable:
     mutable: bool = False
     uniform: bool = False  # when it was declared; later assignments may make it vary
     bounds: range | None = None  # holds every value of a loop index
+    end: str = ""  # a parameter that is at most the length of `bounds`, and often ends the loop
 
 
 @dataclass(frozen=True)

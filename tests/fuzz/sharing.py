@@ -69,12 +69,12 @@ def flat_partition(shape, loop_indices):
 def parallel_access(dice, tensor, member, owned, preferred):
     access = unused(tensor, member)
     if owned and not member.exact and (preferred or dice.chance(0.4)):
-        return replace(access, reads=True, writes=True, owned=owned)
+        return replace(access, reads=dice.chance(0.7), writes=True, owned=owned)
     if member.exact and dice.chance(0.8):
         return replace(access, reduction=exact_reduction(dice))
     if not access.type.is_float and dice.chance(0.3 if owned else 0.6):
-        arithmetic = [] if member.dtype == "u1" else ["add"] * 6 + ["mul", "min", "max"]
-        return replace(access, reduction=dice.choice(["and", "or", "xor", *arithmetic]))
+        arithmetic = [] if member.dtype == "u1" else ["add"] * 8 + ["mul", "min", "max", "shift"]
+        return replace(access, reduction=dice.choice(["and", "or", "xor", "mark", *arithmetic]))
     return replace(access, reads=True)
 
 

@@ -48,7 +48,7 @@ def code_variants(variants):
 
 
 def with_fewer_runs(program):
-    yield from (replace(program, lanes=(lanes,)) for lanes in program.lanes)
+    yield from (replace(program, targets=(target,)) for target in program.targets)
     yield from (replace(program, launches=(launch,)) for launch in reversed(program.launches))
 
 

@@ -37,7 +37,7 @@ def keep(scope, variable):
         return None
     target = Type(access.type.dtype)
     value = f"{variable.name}[{dice.randrange(variable.type.length)}]" if variable.type.length else variable.name
-    operator = "+=" if target.is_float else "^="
+    operator = "=" if not access.reads else "+=" if target.is_float else "^="
     return code(
         f"{{}} {operator} {{}}", indices.element(scope, access, arbitrary(scope)), convert(value, source, target)
     )
@@ -52,21 +52,29 @@ def declaration(scope):
     return Declaration(code(f"{variable.name} = {{}}", expression(source, type)), variable)
 
 
+def local_array(scope):
+    """A vector too long to be kept in registers once it has a run-time index."""
+    dice = scope.dice
+    variable = Variable(dice.name("v"), Type(dice.type().dtype, dice.choice([6, 10, 21])), mutable=True)
+    form = f"{variable.name} = lw.Vector([{{}}] * {variable.type.length})"
+    return Declaration(code(form, expression(scope, Type(variable.type.dtype), 0)), variable)
+
+
 def sometimes_component(scope, target, type, probability=0.4):
-    if type.length and scope.dice.chance(probability):
+    if type.length > 4 or (type.length and scope.dice.chance(probability)):
         return indices.component(scope, target, type.length, arbitrary(scope)), Type(type.dtype)
     return target, type
 
 
-def update(scope, target, type):
+def update(scope, target, type, reads=True):
     dice = scope.dice
     target, type = sometimes_component(scope, target, type)
     operators = ["+=", "+=", "-=", "*="] if type.is_float else ["&=", "|=", "^="]
-    if not type.is_float and type.dtype is not u1:
+    if reads and not type.is_float and type.dtype is not u1:
         if dice.chance(0.05):
             return code(f"{{}} {dice.choice(['//=', '%='])} {{}}", target, divisor(scope, Type(type.dtype), 1))
         operators += ["+=", "+=", "+=", "-=", "*="]
-    operator = "=" if dice.chance(0.5) else dice.choice(operators)
+    operator = dice.choice(operators) if reads and dice.chance(0.5) else "="
     return code(f"{{}} {operator} {{}}", target, expression(scope.sometimes_uniform(), type, dice.choice([1, 2, 2, 3])))
 
 
@@ -94,7 +102,7 @@ def writable(scope):
 
 def store(scope):
     access = writable(scope)
-    return access and update(scope, indices.element(scope, access, arbitrary(scope)), access.type)
+    return access and update(scope, indices.element(scope, access, arbitrary(scope)), access.type, access.reads)
 
 
 def struct_update(scope):
@@ -129,6 +137,10 @@ def fetch_and_update(scope):
 def reduction(scope, access, target):
     dice, operation = scope.dice, access.reduction
     target, type = sometimes_component(scope, target, access.type)
+    if operation == "mark":  # stores race, but all store one number
+        return code(f"{{}} = lw.cast(p, lw.{type.dtype})", target)
+    if operation == "shift":  # processors have no such atomic
+        return code(f"{{}} <<= lw.cast({{}}, lw.{type.dtype})", target, condition(scope))
     if type.is_float:
         whole = expression(scope.sometimes_uniform(), Type(INT.dtype, type.length))
         term = code(f"lw.cast(({{}} & 3) - 1, lw.{type.dtype})", whole)
@@ -272,6 +284,7 @@ def output(scope):
 
 SIMPLE = {
     declaration: 5,
+    local_array: 1,
     assignment: 6,
     swap: 0.5,
     store: 8,

@@ -49,4 +49,4 @@ def test_shrinking_keeps_only_what_fails():
     case = shrink(program, fails).case()
     assert fails(case)
     assert len(case.source) < 500
-    assert len(case.launches) == len(case.lanes) == 1
+    assert len(case.launches) == len(case.targets) == 1
