@@ -8,7 +8,8 @@ from typing import Any
 from lanewise.frontend import conversions, host
 from lanewise.frontend.paths import identity
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import RUN_TIME, Item, MatrixValue, is_number, leaves, unwrap
+from lanewise.frontend.values import RUN_TIME, Item, MatrixValue, Reference, is_number, leaves, unwrap
+from lanewise.ir.nodes import Value
 from lanewise.types import Float, Type, f64
 from lanewise.types.resolution import as_value_type
 
@@ -45,7 +46,9 @@ def with_typed_matrices(tracer: Tracer, args: tuple[Item, ...]) -> tuple[Item, .
     """Give a dtype to each vector or matrix of literals. Beside an f64 it keeps all its digits."""
     if not any(isinstance(arg, MatrixValue) and arg.is_literal for arg in args):
         return args
-    beside_f64 = any((leaf.dtype if isinstance(leaf, RUN_TIME) else unwrap(leaf)) is f64 for leaf in leaves(args))
+    beside_f64 = any(
+        (leaf.dtype if isinstance(leaf, Value | Reference) else unwrap(leaf)) is f64 for leaf in leaves(args)
+    )
 
     def typed(matrix: MatrixValue) -> Item:
         return conversions.cast(tracer, matrix, f64 if beside_f64 and isinstance(matrix.dtype, Float) else matrix.dtype)

@@ -28,7 +28,7 @@ def assign(tracer: Tracer, target: ast.expr, item: Item, as_static: bool = False
     if isinstance(target, ast.Name):
         _assign_name(tracer, target.id, item, as_static)
     elif isinstance(target, ast.Tuple | ast.List):
-        for part, value in zip(target.elts, _unpack(tracer, item, len(target.elts)), strict=True):
+        for part, value in zip(target.elts, _unpack(tracer, item, target.elts), strict=True):
             assign(tracer, part, value, as_static)
     elif isinstance(target, ast.Subscript) and overloads.candidates(operator.setitem):
         _assign_overloaded_item(tracer, target, item)
@@ -66,7 +66,10 @@ def _writable(target: ast.expr, place: Item) -> Item:
     raise KernelSyntaxError(f"cannot assign to `{ast.unparse(target)}`. {advice}")
 
 
-def _unpack(tracer: Tracer, item: Item, count: int) -> list[Item]:
+def _unpack(tracer: Tracer, item: Item, targets: list[ast.expr]) -> list[Item]:
+    if any(isinstance(target, ast.Starred) for target in targets):
+        raise KernelSyntaxError("`*` cannot be the target of an assignment in a kernel. Take a slice")
+    count = len(targets)
     if is_scalar(item):
         raise KernelTypeError(f"cannot unpack one {describe(item)} into {count} targets")
     items = host.elements(tracer, item)
@@ -119,7 +122,7 @@ def bind_loop_variables(tracer: Tracer, target: ast.expr, item: Item, may_hide: 
     frame = tracer.frame
     tracer.at(target)
     if isinstance(target, ast.Tuple | ast.List):
-        for part, value in zip(target.elts, _unpack(tracer, item, len(target.elts)), strict=True):
+        for part, value in zip(target.elts, _unpack(tracer, item, target.elts), strict=True):
             bind_loop_variables(tracer, part, value, may_hide)
         return
     if not isinstance(target, ast.Name):

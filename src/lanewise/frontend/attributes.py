@@ -13,7 +13,7 @@ from lanewise.errors import KernelAttributeError, KernelSyntaxError
 from lanewise.frontend import bodies, calls, containers, host, indexing, overloads
 from lanewise.frontend.definitions import func_definition
 from lanewise.frontend.overloads import AttributeName, MethodName
-from lanewise.frontend.paths import Known
+from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
     RUN_TIME,
@@ -22,13 +22,12 @@ from lanewise.frontend.values import (
     MatrixValue,
     Method,
     StructValue,
-    TensorValue,
     describe,
+    is_passed_tensor,
     is_static,
     unwrap,
 )
 from lanewise.ir.builder import extent_value
-from lanewise.tensors.binding import is_tensor
 from lanewise.tensors.swizzles import swizzle
 from lanewise.types import MatrixType, Scalar, StructType, i32, i64
 
@@ -43,7 +42,7 @@ def attribute(tracer: Tracer, owner: Item, name: str) -> Item:
             members = f", only {', '.join(owner.members)}" if isinstance(owner, StructValue) else ""
             raise KernelAttributeError(f"{describe(owner)} has no attribute `{name}`{members}")
         return found
-    if _is_passed_tensor(owner):
+    if is_passed_tensor(owner):
         return _of_tensor(tracer, owner, name)
     if isinstance(owner, str | list) and (found := _overloaded(tracer, owner, name)) is not _MISSING:
         return found
@@ -87,12 +86,6 @@ def _of_struct(tracer: Tracer, owner: StructValue, name: str) -> Item:
     return Method(found, owner) if inspect.isfunction(found) else containers.adopt(tracer, found)
 
 
-def _is_passed_tensor(owner: Item) -> bool:
-    if isinstance(unwrap(owner), np.ndarray):
-        return isinstance(owner, Host) and owner.declared is not None
-    return isinstance(owner, TensorValue) or is_tensor(unwrap(owner))
-
-
 def _of_tensor(tracer: Tracer, owner: Item, name: str) -> Item:
     tensor = host.as_tensor(tracer, owner)
     assert tensor is not None
@@ -100,7 +93,9 @@ def _of_tensor(tracer: Tracer, owner: Item, name: str) -> Item:
     if isinstance(element, StructType) and name in element.members:
         # The members of a struct stay views of its buffer, so that the target knows how they interleave.
         views = {path[1:]: view for path, view in tensor.views.items() if path[0] == name}
-        member = Host(None, tensor.host.path.attribute(name))
+        whole = tensor.host
+        path = Path("{0}({1}, {2})", Known(_member_tensor), whole.path, Known(name), label=f"{whole.path}.{name}")
+        member = Host(_member_tensor(whole.value, name), path)
         return dataclasses.replace(tensor, host=member, element=element.members[name], views=views)
     if name == "shape":
         if array.is_field:
@@ -119,6 +114,10 @@ def _of_tensor(tracer: Tracer, owner: Item, name: str) -> Item:
     if inspect.isroutine(unwrap(found)) and name not in ("get_shape", "has_grad"):
         raise KernelSyntaxError(f"`{tensor.name}.{name}` works only in host scope. In a kernel, loop over the elements")
     return found
+
+
+def _member_tensor(whole: Any, name: str) -> Any:
+    return whole[name] if isinstance(whole, np.ndarray) else whole.get_member_field(name)
 
 
 def _of_static(tracer: Tracer, owner: Item, name: str) -> Item:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from lanewise.errors import CompilationError, KernelSyntaxError, KernelTypeError
-from lanewise.frontend import annotations, conversions, diagnostics, host, joins, places
+from lanewise.frontend import conversions, diagnostics, hints, host, joins, places
 from lanewise.frontend.definitions import Definition
 from lanewise.frontend.paths import Known
 from lanewise.frontend.tracer import Binding, Flow, Frame, Specialisation, Tracer, cut
@@ -30,7 +30,6 @@ from lanewise.frontend.values import (
 )
 from lanewise.ir import ops
 from lanewise.ir.nodes import Function, Op, Region, Value, constant
-from lanewise.tensors.binding import is_tensor
 from lanewise.types import MatrixPattern, MatrixType, NDArray, Scalar, Template, ValueType
 from lanewise.types.promotion import promote
 from lanewise.types.resolution import as_value_type, defaults
@@ -98,12 +97,12 @@ def _pass_by_value(tracer: Tracer, item: Item, annotation: Any, role: str) -> It
         return item
     annotation = as_value_type(annotation) or annotation
     if isinstance(annotation, NDArray):
-        if not isinstance(item, Host) or not is_tensor(item.value):
+        if isinstance(item, Host) and item.declared is None:
+            item = dataclasses.replace(item, declared=annotation)
+        if (tensor := host.as_tensor(tracer, item)) is None:
             raise KernelTypeError(f"{role} is declared as {annotation}, but it is given {describe(item)}")
-        item = dataclasses.replace(item, declared=item.declared or annotation)
-        tensor = host.as_tensor(tracer, item)
-        assert tensor is not None
-        diagnostics.on_host(annotation.check, tensor.array, role)
+        if tensor.element is tensor.array.element:  # and not one member of it
+            diagnostics.on_host(annotation.check, tensor.array, role)
     elif isinstance(annotation, MatrixType | MatrixPattern):
         item = conversions.as_matrix(tracer, item)
         if not isinstance(item, MatrixValue) or not MatrixPattern(annotation.shape).matches(item.type):
@@ -115,7 +114,7 @@ def _pass_by_value(tracer: Tracer, item: Item, annotation: Any, role: str) -> It
             return conversions.convert(tracer, item, annotation)
         except KernelTypeError as error:
             raise KernelTypeError(f"{role} is declared as {annotation}: {error}") from None
-    elif annotations.is_container(annotation) and not isinstance(unwrap(item), annotation):
+    elif hints.is_container(annotation) and not isinstance(unwrap(item), annotation):
         raise KernelTypeError(f"{role} is declared as {annotation.__name__}, but it is given {describe(item)}")
     return item
 

@@ -11,11 +11,22 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import bodies, containers, host, overloads
+from lanewise.frontend import bodies, containers, conversions, host, overloads
 from lanewise.frontend.definitions import IMPLEMENTATION_RULES, Definition, HostOnly, func_definition
 from lanewise.frontend.overloads import MethodName
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import Host, Item, MatrixValue, Method, describe, is_static, leaves, unwrap
+from lanewise.frontend.values import (
+    Host,
+    Item,
+    MatrixValue,
+    Method,
+    TensorValue,
+    describe,
+    is_passed_tensor,
+    is_static,
+    leaves,
+    unwrap,
+)
 from lanewise.types import Template, ValueType
 from lanewise.types.resolution import as_value_type
 
@@ -139,6 +150,13 @@ def _warn_undecorated(tracer: Tracer, function: FunctionType, consequence: str) 
 def operate(tracer: Tracer, operation: Callable[..., Any], *operands: Item) -> Item:
     """An operator. Python applies it if all its operands are static."""
     for operand in operands:
+        if (
+            isinstance(operand, Host | TensorValue)
+            and is_passed_tensor(operand)
+            and _needs_elements(operation, operands)
+        ):
+            raise host.whole_tensor(operand)
+    for operand in operands:
         if isinstance(operand, MatrixValue) or not is_static(operand):
             return overloads.resolve(tracer, operation, *operands)
     if (
@@ -148,3 +166,10 @@ def operate(tracer: Tracer, operation: Callable[..., Any], *operands: Item) -> I
     ):
         return overloads.resolve(tracer, operation, *operands)  # so that printing a number does not bake it
     return containers.adopt(tracer, host.apply(tracer, operation, *operands))
+
+
+def _needs_elements(operation: Callable[..., Any], operands: tuple[Item, ...]) -> bool:
+    """Tensors can be compared with each other and with None, but not computed with."""
+    if operation in (operator.eq, operator.ne):
+        return any(map(conversions.is_numeric, operands))
+    return operation not in (operator.is_, operator.is_not, operator.contains)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lanewise.errors import ArgumentTypeError, KernelTypeError
-from lanewise.frontend import annotations, conversions, host, paths
+from lanewise.frontend import conversions, hints, host, paths
 from lanewise.frontend.diagnostics import on_host
 from lanewise.frontend.paths import Known
 from lanewise.frontend.record import Record, packs_exactly
@@ -31,20 +31,20 @@ def receive(tracer: Tracer, given: Host, annotation: Any) -> Item:
     value, name = given.value, f"`{given.path}`"
     if (wanted := as_value_type(annotation)) is not None:
         return _pass_value(tracer.record, given, wanted)
-    if isinstance(annotation, NDArray) or annotations.is_tensor_class(annotation):
+    if isinstance(annotation, NDArray) or hints.is_tensor_class(annotation):
         if not is_tensor(value) and (isinstance(annotation, NDArray) or value is not None):
             raise ArgumentTypeError(f"{name} is declared as a tensor, but it is {_kind(value)}")
         given.declared = annotation if isinstance(annotation, NDArray) else None
         if isinstance(value, np.ndarray):
             given.declared = given.declared or NDArray()
-    elif annotations.is_container(annotation):
+    elif hints.is_container(annotation):
         if not isinstance(value, annotation):
             raise ArgumentTypeError(f"{name} is declared as {annotation.__name__}, but it is {_kind(value)}")
         tracer.record.require_class(given)
         given.members = Members.PASSED if given.members is Members.PASSED else Members.DECLARED
-    elif isinstance(annotation, annotations.Unresolved) and is_number(value):
+    elif isinstance(annotation, hints.Unresolved) and is_number(value):
         raise KernelTypeError(f"{name}: {annotation.reason}. Define that name at the top of its module")
-    elif (annotation is Template or annotations.is_final(annotation)) and _is_plain_number(value):
+    elif (annotation is Template or hints.is_final(annotation)) and _is_plain_number(value):
         return host.pin(tracer, given)  # the user asks for a variant for each value
     return adopt(tracer, given)
 
@@ -117,9 +117,9 @@ def member(tracer: Tracer, owner: Item, name: str) -> Item:
     if not isinstance(owner, Host):
         return adopt(tracer, host.attribute(tracer, owner, name))
     key = owner.path, owner.members, name
-    if key not in tracer.members:
-        tracer.members[key] = _read_member(tracer, owner, name)
-    return tracer.members[key]
+    if key not in tracer.reads:
+        tracer.reads[key] = _read_member(tracer, owner, name)
+    return tracer.reads[key]
 
 
 def _read_member(tracer: Tracer, owner: Host, name: str) -> Item:
@@ -127,7 +127,7 @@ def _read_member(tracer: Tracer, owner: Host, name: str) -> Item:
     cls = type(owner.value)
     if getattr(cls, PASSES_NUMBERS, False):
         found.members = Members.PASSED
-    annotation = annotations.of_member(cls, name)
+    annotation = hints.of_member(cls, name)
     if annotation is not None and (found.members is not Members.BAKED or isinstance(annotation, NDArray)):
         tracer.record.require_class(owner)
         return on_host(receive, tracer, found, annotation)

@@ -15,6 +15,7 @@ from lanewise.frontend.values import (
     StructValue,
     describe,
     is_number,
+    is_passed_tensor,
     is_scalar,
     is_sequence,
     number_of,
@@ -98,6 +99,8 @@ def condition(tracer: Tracer, item: Item) -> Value:
     if isinstance(item, MatrixValue | StructValue):
         hint = " Reduce it with `.any()` or `.all()`" if isinstance(item, MatrixValue) else ""
         raise KernelTypeError(f"a condition must be a scalar, not {item.type}.{hint}")
+    if is_passed_tensor(item):
+        raise host.whole_tensor(item)
     return scalar(tracer, item if is_number(item) else host.truth(tracer, item), u1)
 
 

@@ -10,7 +10,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import annotations
+from lanewise.frontend import hints
 from lanewise.frontend.source import Source
 from lanewise.types import Template
 
@@ -44,7 +44,7 @@ class Definition:
         self.in_library = str(function.__globals__.get("__name__")).startswith(_LIBRARY_MODULES)
         self.cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         self.source = Source(function)
-        self.enclosing_names = {} if self.in_library else annotations.enclosing_names(function)
+        self.enclosing_names = {} if self.in_library else hints.enclosing_names(function)
 
     @functools.cached_property
     def signature(self) -> inspect.Signature:
@@ -61,7 +61,7 @@ class Definition:
         if self.in_library:  # its annotations are for the type checker, apart from this one
             return {name: Template for name, text in written.items() if text in (Template, "Template")}
         global_names = self.function.__globals__
-        return {name: annotations.evaluate(text, global_names, self.enclosing_names) for name, text in written.items()}
+        return {name: hints.evaluate(text, global_names, self.enclosing_names) for name, text in written.items()}
 
     def take_receiver_by_reference(self) -> None:
         """This function is a method, whatever its first parameter is called."""
@@ -70,6 +70,9 @@ class Definition:
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """The arguments of a call by parameter name, without those that are left to their defaults."""
+        code = self.source.code
+        if not kwargs and len(args) == code.co_argcount == len(self.signature.parameters):
+            return dict(zip(code.co_varnames, args, strict=False))
         try:
             return dict(self.signature.bind(*args, **kwargs).arguments)
         except TypeError as error:

@@ -78,7 +78,8 @@ def on_host(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         frames = error.__traceback__.tb_next if error.__traceback__ else None
         is_users = frames is not None and not frames.tb_frame.f_globals["__name__"].startswith("lanewise.")
         text = f"{type(error).__name__}: {error}" if is_users or isinstance(error, KeyError) else str(error)
-        raise compile_time(type(error))(text) from (error.with_traceback(frames) if is_users else None)
+        kind: Any = type(error)
+        raise compile_time(kind)(text) from (error.with_traceback(frames) if is_users else None)
 
 
 @functools.cache

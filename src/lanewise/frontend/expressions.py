@@ -46,7 +46,8 @@ _OTHERS: dict[type[ast.AST], tuple[str, Operator]] = {
     ast.In: ("in", operator.contains),
     ast.NotIn: ("in", operator.contains),
 }
-overloads.SYMBOLS |= {plain: symbol for symbol, plain, *_ in (*BINARY.values(), *_OTHERS.values())}
+overloads.SYMBOLS |= {plain: symbol for symbol, plain in _OTHERS.values()}
+overloads.SYMBOLS |= {plain: symbol for symbol, plain, _ in BINARY.values()}
 overloads.SYMBOLS |= {in_place: f"{symbol}=" for symbol, _, in_place in BINARY.values()}
 overloads.SYMBOLS |= {operator.getitem: "[]", operator.setitem: "[]="}
 
@@ -62,10 +63,6 @@ def evaluate_marked(tracer: Tracer, node: ast.expr) -> tuple[Item, bool]:
             tracer.at(node.test)
             return evaluate_marked(tracer, node.body if host.truth(tracer, test) else node.orelse)
         return _choose_at_run_time(tracer, node, test), False
-    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-        item, marked = evaluate_marked(tracer, node.operand)
-        tracer.at(node)
-        return calls.operate(tracer, operator.not_, item), marked
     return tracer.evaluate(node), False
 
 
@@ -77,7 +74,11 @@ def _name(tracer: Tracer, node: ast.Name) -> Item:
     if (binding := tracer.frame.lookup(node.id)) is not None:
         return binding.item
     tracer.at(node)
-    return containers.adopt(tracer, host.outer_name(tracer, tracer.frame.definition.source.mangle(node.id)))
+    definition = tracer.frame.definition
+    key = definition, node.id
+    if key not in tracer.reads:
+        tracer.reads[key] = containers.adopt(tracer, host.outer_name(tracer, definition.source.mangle(node.id)))
+    return tracer.reads[key]
 
 
 def _attribute(tracer: Tracer, node: ast.Attribute) -> Item:

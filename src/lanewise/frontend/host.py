@@ -28,6 +28,7 @@ from lanewise.frontend.values import (
     Text,
     describe,
     is_number,
+    is_passed_tensor,
     is_sequence,
     number_of,
     unwrap,
@@ -43,7 +44,7 @@ _FIXED_MODULES = ("builtins", "math", "numpy", "operator")
 
 def is_fixed(module: str) -> bool:
     """Whether the names in a module are taken never to change, so that they need no guard."""
-    return module in _FIXED_MODULES or (module.partition(".")[0] == "lanewise" and "demo" not in module)
+    return module in _FIXED_MODULES or module.partition(".")[0] == "lanewise"
 
 
 def read(tracer: Tracer, value: Any, path: Path, changes: bool = False, members: Members = Members.BAKED) -> Host:
@@ -62,10 +63,10 @@ def outer_name(tracer: Tracer, name: str) -> Item:
             value, path = cell.cell_contents, Path("{0}.cell_contents", Known(cell), label=name)
         except ValueError:
             raise KernelNameError(f"`{name}` has no value yet in the function around this one") from None
+    elif name in definition.enclosing_names and name not in definition.source.code.co_names:
+        return definition.enclosing_names[name]  # only a postponed annotation mentions it
     elif name in global_names:
         value, path = global_names[name], Known(global_names).item(name, label=name)
-    elif name in definition.enclosing_names:
-        return definition.enclosing_names[name]
     elif name in vars(builtins):
         return vars(builtins)[name]
     elif name in frame.ended_names:
@@ -181,6 +182,10 @@ def not_static(item: Item) -> KernelSyntaxError:
     )
 
 
+def whole_tensor(item: Item) -> KernelTypeError:
+    return KernelTypeError(f"{describe(item)} is a whole tensor. Index it, with `[None]` if it has no axes")
+
+
 def pin(tracer: Tracer, item: Item) -> Any:
     """The Python object of a static value, which the compiled code now relies on."""
     if isinstance(item, list):
@@ -229,8 +234,7 @@ def elements(tracer: Tracer, item: Item) -> list[Item]:
         return item.rows()
     if isinstance(item, IterationSpace):
         return unroll(tracer, item)
-    value = unwrap(item)
-    if isinstance(item, (*RUN_TIME, TensorValue)) or (is_tensor(value) and not isinstance(value, np.ndarray)):
+    if isinstance(item, RUN_TIME) or is_passed_tensor(item):
         raise KernelTypeError(f"cannot take the items of {describe(item)} while compiling")
     if not isinstance(item, Host):
         return on_host(list, item)  # type: ignore[no-any-return]

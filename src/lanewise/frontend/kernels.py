@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from lanewise.errors import KernelSyntaxError, Location
-from lanewise.frontend import annotations, bodies, containers, diagnostics, expressions, paths, statements
+from lanewise.frontend import bodies, containers, diagnostics, expressions, hints, paths, statements
 from lanewise.frontend.definitions import Definition
 from lanewise.frontend.paths import Path
 from lanewise.frontend.record import History, Record
@@ -21,7 +18,6 @@ from lanewise.types import NDArray, Template
 from lanewise.types.resolution import as_value_type
 
 _HANDLERS = expressions.HANDLERS | statements.HANDLERS
-_EXTRA_STACK = 12_000  # Python frames, for long expressions and for recursion at compile time
 
 
 class TracedKernel(NamedTuple):
@@ -52,7 +48,7 @@ def parameter_annotations(definition: Definition) -> dict[str, Any]:
 
 
 def _is_parameter_annotation(annotation: Any) -> bool:
-    if annotations.is_container(annotation) or annotations.is_tensor_class(annotation):
+    if hints.is_container(annotation) or hints.is_tensor_class(annotation):
         return True
     return annotation is Template or isinstance(annotation, NDArray) or as_value_type(annotation) is not None
 
@@ -78,27 +74,17 @@ def _bad_signature(definition: Definition, text: str) -> KernelSyntaxError:
 def trace_kernel(definition: Definition, arguments: dict[str, Any], options: Options, history: History) -> TracedKernel:
     owners: dict[str | None, int] = {name: id(value) for name, value in arguments.items()}
     written_arrays: set[Path] = set()
-    with _deep_stack():
-        while True:
-            tracer = Tracer(_HANDLERS, options, history, owners, written_arrays)
-            assumed = set(written_arrays)
-            try:
-                traced = _trace(tracer, definition, arguments)
-            except Exception as error:
-                explained = diagnostics.explained(error)
-                raise explained from explained.__cause__
-            if not tracer.constant_arrays & (written_arrays - assumed):
-                return traced
-
-
-@contextmanager
-def _deep_stack() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(limit + _EXTRA_STACK)
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
+    while True:
+        tracer = Tracer(_HANDLERS, options, history, owners, written_arrays)
+        assumed = set(written_arrays)
+        try:
+            traced = _trace(tracer, definition, arguments)
+        except Exception as error:
+            explained = diagnostics.explained(error)
+            raise explained from explained.__cause__
+        # A captured array that turned out to be written must not have had its elements baked.
+        if not tracer.constant_arrays & (written_arrays - assumed):
+            return traced
 
 
 def _trace(tracer: Tracer, definition: Definition, arguments: dict[str, Any]) -> TracedKernel:

@@ -56,9 +56,9 @@ class Known(Path):
 def identity(value: object) -> Hashable:
     """A key that is equal only for objects that nothing can tell apart. It is valid while `value` lives."""
     if isinstance(value, float):
-        return type(value), value.hex()
-    if isinstance(value, int | str):
-        return type(value), value
+        return id(type(value)), value.hex()
+    if isinstance(value, int | str | range):
+        return id(type(value)), value
     if type(value) is tuple:
         return tuple(map(identity, value))
     return id(value)

@@ -77,7 +77,10 @@ class Record:
         self._baked.add(path)
         if path in self._ranges:  # the test of its value says more
             del self.conditions[self._ranges.pop(path)]
-        if isinstance(value, bool) or type(value).__eq__ is object.__eq__ or not isinstance(value, Hashable):
+        compares_by_value = isinstance(value, Hashable) and any(
+            "__eq__" in vars(cls) for cls in type(value).__mro__[:-1]
+        )
+        if isinstance(value, bool) or not compares_by_value:
             self.require("{0} is {1}", path, Known(value))
             return
         self.require_class(host)

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from lanewise.errors import KernelAssertionError, KernelSyntaxError
-from lanewise.frontend import annotations, assignment, bodies, conversions, host, loops, overloads, text
+from lanewise.frontend import assignment, bodies, conversions, hints, host, loops, overloads, text
 from lanewise.frontend.expressions import BINARY, evaluate_marked
 from lanewise.frontend.tracer import Flow, Tracer
 from lanewise.ir import ops
@@ -29,9 +29,7 @@ def _assign(tracer: Tracer, node: ast.Assign) -> None:
 def _annotated_assign(tracer: Tracer, node: ast.AnnAssign) -> None:
     definition = tracer.frame.definition
     annotation = None if definition.in_library else host.pin(tracer, tracer.evaluate(node.annotation))
-    wanted = as_value_type(
-        annotations.evaluate(annotation, definition.function.__globals__, definition.enclosing_names)
-    )
+    wanted = as_value_type(hints.evaluate(annotation, definition.function.__globals__, definition.enclosing_names))
     if node.value is None:
         if wanted is not None:
             assignment.assign(tracer, node.target, conversions.zero(tracer, wanted))
@@ -81,10 +79,12 @@ def _assert(tracer: Tracer, node: ast.Assert) -> None:
     test = tracer.evaluate(node.test)
     tracer.at(node.test)
     holds = conversions.condition(tracer, test)
-    explanation = tracer.evaluate(node.msg) if node.msg else f"`{ast.unparse(node.test)}` is false"
-    tracer.at(node)
-    message, numbers = text.message(tracer, [explanation], KernelAssertionError)
-    tracer.builder.emit(ops.ASSERT, (holds, *numbers), attribute=message)
+    with tracer.block(Region()) as failure:  # only a failure evaluates the message
+        explanation = tracer.evaluate(node.msg) if node.msg else f"`{ast.unparse(node.test)}` is false"
+        tracer.at(node)
+        message, numbers = text.message(tracer, [explanation], KernelAssertionError)
+        tracer.builder.emit(ops.ASSERT, (holds, *numbers), attribute=message)
+    tracer.builder.emit(ops.IF, (holds,), regions=(tracer.close(Region()), tracer.close(failure)))
 
 
 def _raise(tracer: Tracer, node: ast.Raise) -> None:

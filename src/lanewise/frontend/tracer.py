@@ -133,7 +133,7 @@ class Tracer:
         self.owners = owners  # the `id` of each argument
         self.builder = Builder(Region())
         self.record = Record()
-        self.members: dict[Hashable, Item] = {}  # the attributes of host objects that have been read
+        self.reads: dict[Hashable, Item] = {}  # the globals and the attributes of host objects that have been read
         self.specialisations: dict[Hashable, Specialisation | None] = {}  # None while it is being traced
         self.literal_choices: dict[Value, Callable[[Scalar], Value]] = {}  # see `conversions.choose`
         self.written_arrays = written_arrays  # captured NumPy arrays whose elements are not constants

@@ -19,6 +19,7 @@ from lanewise.frontend.paths import Path
 from lanewise.ir.memory import Extent, MemRef
 from lanewise.ir.nodes import Value
 from lanewise.tensors import Matrix
+from lanewise.tensors.binding import is_tensor
 from lanewise.types import Array, MatrixType, NDArray, Scalar, StructType, ValueType
 from lanewise.types.matrices import matrix_type, shaped
 from lanewise.types.promotion import Number
@@ -191,6 +192,13 @@ def is_sequence(item: Item) -> bool:
     return isinstance(value, list | tuple | range | Matrix) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
+def is_passed_tensor(item: Item) -> bool:
+    """Whether `item` is a tensor. A NumPy array that was only captured can also be a table of constants."""
+    if isinstance(unwrap(item), np.ndarray):
+        return isinstance(item, Host) and item.declared is not None
+    return isinstance(item, TensorValue) or is_tensor(unwrap(item))
+
+
 def is_static(item: Item) -> bool:
     if isinstance(item, MatrixValue):
         return item.is_literal
@@ -276,7 +284,7 @@ def outline(item: Item) -> Hashable:
             return tuple((piece[1],) if isinstance(piece, tuple) else piece for piece in item.pieces)
         case Method():
             return (item.function,)
-    return type(item)
+    return type(item).__name__
 
 
 def describe(item: Item) -> str:
@@ -291,5 +299,5 @@ def describe(item: Item) -> str:
     if isinstance(value, list | tuple):
         return f"a {'list' if isinstance(value, list) else 'tuple'} of {len(value)}"
     if isinstance(item, Host):
-        return f"`{item.path}` ({value!r})" if is_number(item) else f"`{item.path}` (a {type(value).__name__})"
+        return f"`{item.path}` ({value!r})" if is_number(item) else f"`{item.path}` ({type(value).__name__})"
     return str(getattr(value, "__name__", None) or repr(value))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import os
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from lanewise.errors import CompilationError, KernelNameError
+from lanewise.errors import CompilationError, InternalError, KernelNameError
 from lanewise.frontend import paths
 from lanewise.frontend.definitions import KERNEL_RULES, ArgumentMismatchError, Definition, HostOnly
 from lanewise.frontend.kernels import TracedKernel, parameter_annotations, trace_kernel
@@ -20,12 +22,27 @@ from lanewise.targets.cpu import inspect_kernel
 
 STAGES = ("ir", "llvm", "asm", "report")
 _MAX_COMPILES_PER_LAUNCH = 3  # a number that changes at every read is baked once, and lifted after that
+_EXTRA_STACK = 12_000  # Python frames, for long expressions and for recursion at compile time
 
 _NO_FIT = object()
-_compiling = threading.RLock()
-os.register_at_fork(
-    before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling._at_fork_reinit
-)  # type: ignore[attr-defined]
+_lock = threading.RLock()
+# A child must not inherit a half-made variant, or a lock that no thread of its own holds.
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+@contextlib.contextmanager
+def _compiling() -> Iterator[None]:
+    """One thread compiles at a time. The collector is paused, or it would search the growing IR again and again."""
+    with _lock:
+        limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
+        sys.setrecursionlimit(limit + _EXTRA_STACK)
+        gc.disable()
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
+            if was_collecting:
+                gc.enable()
 
 
 class _Variant(NamedTuple):
@@ -70,7 +87,7 @@ class Kernel(HostOnly):
         """What a launch with these arguments compiles to: "ir", "llvm", "asm", or a "report" on each loop."""
         if stage not in STAGES:
             raise ValueError(f"stage must be one of {', '.join(STAGES)}, not {stage!r}")
-        with _compiling:
+        with _compiling():
             traced = self._trace(self._in_order(args, kwargs), History(set(self._history.changing)))
             return inspect_kernel(traced.function, session.current().options, stage)
 
@@ -89,9 +106,12 @@ class Kernel(HostOnly):
                 if (result := variant.attempt(*arguments)) is not _NO_FIT:
                     return result
             tried += len(untried)
-            with _compiling:
-                if tried == len(self._variants):  # or else another thread has just compiled one
-                    self._variants.append(self._compile(arguments))
+            with _compiling():
+                try:
+                    if tried == len(self._variants):  # or else another thread has just compiled one
+                        self._variants.append(self._compile(arguments))
+                except (CompilationError, TypeError, ValueError) as error:  # the user's, so our frames are noise
+                    raise error.with_traceback(None) from error.__cause__
         raise CompilationError(
             f"something that `{self._definition.name}` needs while compiling is different each time it is read, "
             "such as the result of a Python call or a property. Compute it before the launch and pass it"
@@ -102,10 +122,7 @@ class Kernel(HostOnly):
         for name, value in by_name.items():
             if value is MISSING:
                 raise ArgumentMismatchError(f"cannot call `{self._definition.name}`: missing the argument `{name}`")
-        try:
-            return trace_kernel(self._definition, by_name, session.current().options, history)
-        except (CompilationError, TypeError, ValueError) as error:
-            raise error.with_traceback(None) from error.__cause__
+        return trace_kernel(self._definition, by_name, session.current().options, history)
 
     def _compile(self, arguments: tuple[Any, ...]) -> _Variant:
         active = session.current()
@@ -114,7 +131,13 @@ class Kernel(HostOnly):
         for name in self._defaults:
             if (parameter := paths.parameter(name)) not in read:
                 traced.record.require("{0} is not {1}", parameter, paths.Known(MISSING))
-        make = launcher_factory(self._defaults, traced, active.compile(traced.function), active.seeds)
+        try:
+            executable = active.compile(traced.function)
+        except CompilationError:
+            raise
+        except Exception as error:
+            raise InternalError(f"a bug in lanewise was met while compiling {self!r}: {error!r}") from error
+        make = launcher_factory(self._defaults, traced, executable, active.seeds)
         active.compiled.add(self)
         return _Variant(make(self._launch_any), make(lambda arguments: _NO_FIT))
 

@@ -106,7 +106,7 @@ def _choose_arch(request: Any, may_fall_back: bool) -> Arch:
     if not wanted or not all(isinstance(arch, Arch) for arch in wanted):
         raise ValueError(f"arch must be cpu, gpu or one of {', '.join(Arch.__members__)}, not {request!r}")
     if available := [arch for arch in wanted if arch in (cpu, Arch.python)]:
-        return available[0]  # type: ignore[no-any-return]
+        return available[0]
     problem = f"lanewise cannot run on {' or '.join(arch.name for arch in wanted)} here"
     if not may_fall_back:
         raise KernelRuntimeError(f"{problem}. Use arch=cpu, or leave enable_fallback on")

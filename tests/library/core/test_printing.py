@@ -56,6 +56,19 @@ def test_static_print_runs_while_compiling(capfd):
     assert capfd.readouterr().out == "size 6 <f32>\n"
 
 
+def test_the_message_of_an_assert_is_evaluated_only_on_failure():
+    lw.init(debug=True)
+    x = lw.field(int, 1)
+
+    @lw.kernel
+    def check(n: int):
+        assert n != 0, f"{x[n]} is first"
+
+    check(5)
+    with pytest.raises(AssertionError, match="0 is first"):
+        check(0)
+
+
 def test_assert_is_checked_only_in_debug_mode():
     @lw.kernel
     def check(n: int):

@@ -12,7 +12,7 @@ from lanewise.frontend import calls, conversions, host
 from lanewise.frontend.diagnostics import compile_time
 from lanewise.frontend.overloads import Decline, Operands, lowers
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import Host, Item, MatrixValue, is_number, is_scalar, is_sequence, number_of
+from lanewise.frontend.values import Host, Item, MatrixValue, is_number, is_scalar, is_sequence
 from lanewise.ir import ops
 from lanewise.ir.messages import Hole, Message
 from lanewise.ir.nodes import Constant, Elementwise, Value, constant
@@ -195,11 +195,11 @@ def _integer_power(tracer: Tracer, base: Value, exponent: Item) -> Item:
     builder = tracer.builder
     text = "an integer cannot be raised to the negative power "
     if is_number(exponent) and not (isinstance(exponent, Host) and exponent.changes):
-        count = number_of(host.pin(tracer, exponent))
-        if count < 0:
-            raise compile_time(ValueError)(f"{text}{count}. Make the base a float")
-        result: Value = base if count else constant(base.dtype, 1)
-        for digit in f"{count:b}"[1:]:
+        power = int(host.pin(tracer, exponent))
+        if power < 0:
+            raise compile_time(ValueError)(f"{text}{power}. Make the base a float")
+        result: Value = base if power else constant(base.dtype, 1)
+        for digit in f"{power:b}"[1:]:
             result = builder.apply(ops.MUL, result, result)
             result = builder.apply(ops.MUL, result, base) if digit == "1" else result
         return result

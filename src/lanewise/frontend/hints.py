@@ -7,6 +7,8 @@ import dataclasses
 import re
 import sys
 import typing
+from collections import ChainMap
+from collections.abc import Mapping
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
@@ -48,7 +50,7 @@ def _encloses(frame: FrameType, function: FunctionType) -> bool:
     return inside and frame.f_globals is function.__globals__
 
 
-def evaluate(annotation: Any, global_names: dict[str, Any], local_names: dict[str, Any]) -> Any:
+def evaluate(annotation: Any, global_names: dict[str, Any], local_names: Mapping[str, Any]) -> Any:
     """The annotation as an object, in its one standard spelling."""
     while isinstance(annotation, str):
         try:
@@ -72,7 +74,7 @@ def of_member(cls: type, name: str) -> Any:
     owner = next((base for base in cls.__mro__ if name in vars(base).get("__annotations__", ())), cls)
     module = sys.modules.get(owner.__module__)
     try:
-        return evaluate(member.type, vars(module) if module else {}, {})
+        return evaluate(member.type, {}, ChainMap(vars(module) if module else {}, vars(typing)))
     except KernelNameError as error:
         return Unresolved(str(member.type), str(error))
 
