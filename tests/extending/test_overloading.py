@@ -92,6 +92,20 @@ def test_methods_attributes_and_operators():
     assert caller(np.array([0, 5], np.float32)) == 7
 
 
+def test_lambdas_on_one_line_are_told_apart():
+    def step(x): ...
+
+    @overload(step)
+    def select(x):
+        return (lambda x: x + 1) if isinstance(x, types.Integer) else (lambda x: (x > 0 and x < 9) + 0.5)
+
+    @lw.kernel
+    def caller(n: int, x: float) -> tuple[int, float]:
+        return step(n), step(x)
+
+    assert caller(5, 5) == (6, 1.5)
+
+
 def test_an_elementwise_overload_is_promoted_broadcast_and_folded():
     def mean(a, b):
         return (a + b) / 2

@@ -1,11 +1,13 @@
 """Kernels compile wherever and however their source is written."""
 
+import ast
 import linecache
 import runpy
 
 import pytest
 
 import lanewise as lw
+from lanewise.frontend.source import Source
 
 PLAIN = '''\
 import lanewise as lw
@@ -109,3 +111,9 @@ def test_a_kernel_without_source_says_so():
     exec("@lw.kernel\ndef k():\n    pass", namespace)
     with pytest.raises(lw.KernelSyntaxError, match="cannot read the source of `k`"):
         namespace["k"]()
+
+
+def test_each_lambda_on_a_line_is_found():
+    made = [lambda x: 1, lambda x: x if x else 2, lambda x: not (x and 3), lambda x, y=4: (), (lambda: lambda x: -x)()]
+    bodies = [ast.unparse(Source(function).node.body) for function in made]
+    assert bodies == ["1", "x if x else 2", "not (x and 3)", "()", "-x"]

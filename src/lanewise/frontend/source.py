@@ -5,12 +5,14 @@ from __future__ import annotations
 import ast
 import functools
 import linecache
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType
+from typing import Any
 
 from lanewise.errors import KernelSyntaxError
 
 FunctionNode = ast.FunctionDef | ast.Lambda
+_LOCATED = (ast.stmt, ast.expr)
 
 
 class Source:
@@ -26,15 +28,15 @@ class Source:
     def _found(self) -> tuple[FunctionNode, str]:
         # The whole file is parsed, which leaves indentation, line endings and multi-line strings to Python.
         try:
-            found = list(_candidates(_parse("".join(self._lines)), self.code, ""))
+            found = next(_candidates(_parse("".join(self._lines)), self.code, ""), None)
         except SyntaxError:
-            found = []
-        if not found:
+            found = None
+        if found is None:
             raise KernelSyntaxError(
                 f"cannot read the source of `{self.code.co_name}` from {self.file}. "
                 "Define kernels and funcs with `def`, in a file or a notebook cell"
             )
-        return found[-1]
+        return found
 
     @functools.cached_property
     def body(self) -> list[ast.stmt]:
@@ -50,14 +52,7 @@ class Source:
     @functools.cached_property
     def assigned_names(self) -> frozenset[str]:
         """The names that are assigned, in whole or in part."""
-        names = set()
-        for node in ast.walk(self.node):
-            if isinstance(getattr(node, "ctx", None), ast.Store):
-                while isinstance(node, ast.Subscript | ast.Attribute):
-                    node = node.value
-                if isinstance(node, ast.Name):
-                    names.add(node.id)
-        return frozenset(names)
+        return frozenset(name for statement in self.body for name in _assigned_in(statement))
 
     def mangle(self, name: str) -> str:
         """What Python makes of a name such as `__private` in this function."""
@@ -72,13 +67,17 @@ def _parse(text: str) -> ast.Module:
 
 
 def _candidates(parent: ast.AST, code: CodeType, owner: str) -> Iterator[tuple[FunctionNode, str]]:
-    """The nodes that may be the source of `code`, outermost first, each with the name of the class around it."""
+    """The nodes that are the source of `code`, each with the name of the class around it."""
+    line = code.co_firstlineno
     for node in ast.iter_child_nodes(parent):
-        if isinstance(node, ast.stmt | ast.expr) and not _first_line(node) <= code.co_firstlineno <= _last_line(node):
+        if isinstance(node, _LOCATED) and (_last_line(node) < line or _first_line(node) > line):
             continue
-        if isinstance(node, FunctionNode) and _is_source_of(node, code):
+        is_source = isinstance(node, FunctionNode) and _is_source_of(node, code)
+        # The code of an inner lambda lies inside the outer one too, so the inner one comes first.
+        if isinstance(node, ast.Lambda) or not is_source:
+            yield from _candidates(node, code, node.name if isinstance(node, ast.ClassDef) else owner)
+        if isinstance(node, FunctionNode) and is_source:
             yield node, owner
-        yield from _candidates(node, code, node.name if isinstance(node, ast.ClassDef) else owner)
 
 
 def _first_line(node: ast.stmt | ast.expr) -> int:
@@ -95,6 +94,30 @@ def _is_source_of(node: FunctionNode, code: CodeType) -> bool:
         return False
     if isinstance(node, ast.FunctionDef):
         return node.name == code.co_name
-    body = node.body
-    span = (body.lineno, body.end_lineno, body.col_offset, body.end_col_offset)
-    return code.co_name == "<lambda>" and span in code.co_positions()
+    # A line can hold several lambdas. Each instruction that has a span has one inside its own.
+    start, end = (node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset)
+    positions: Iterable[Any] = code.co_positions()
+    spans = [((line, column), (last, stop)) for line, last, column, stop in positions if column or stop]
+    return code.co_name == "<lambda>" and all(start <= first and last <= end for first, last in spans)
+
+
+def _assigned_in(node: ast.AST) -> Iterator[str]:
+    """The names at the roots of a target, or of the targets in a statement."""
+    match node:
+        case ast.Name():
+            yield node.id
+            return
+        case ast.Subscript() | ast.Attribute():
+            inner: list[ast.AST] = [node.value]
+        case ast.Tuple() | ast.List():
+            inner = [*node.elts]
+        case ast.Assign():
+            inner = [*node.targets]
+        case ast.AugAssign() | ast.AnnAssign():
+            inner = [node.target]
+        case ast.If() | ast.For() | ast.While():
+            inner = [*node.body, *node.orelse]
+        case _:
+            inner = []
+    for part in inner:
+        yield from _assigned_in(part)
