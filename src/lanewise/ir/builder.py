@@ -110,7 +110,9 @@ class Builder:
         return self.emit(ops.PARALLEL, operands, [value.type for value in like], schedule, regions).results
 
     def combine_all(self, kinds: Sequence[Elementwise], left: Sequence[Value], right: Sequence[Value]) -> list[Value]:
-        return [self.apply(kind, a, b) for kind, a, b in zip(kinds, left, right, strict=True)]
+        return [
+            self.apply(kind, a, b, attribute=ops.REORDERABLE) for kind, a, b in zip(kinds, left, right, strict=True)
+        ]
 
     def loop_body(
         self,

@@ -17,6 +17,8 @@ from lanewise.types.scalars import Boolean, Float, Integer, Scalar
 # On float ADD, SUB and MUL, the attribute FUSABLE lets a product and a sum round once.
 
 FUSABLE = "contract"
+# On any of REDUCTIONS, this attribute says that the op combines parts of one reduction, in an order that is free.
+REORDERABLE = "reassoc"
 
 ADD = Elementwise("arith.add", evaluate=lambda _, a, b: a + b, commutative=True)
 SUB = Elementwise("arith.sub", evaluate=lambda _, a, b: a - b)

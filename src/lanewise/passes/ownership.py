@@ -15,6 +15,9 @@ from lanewise.passes.unrolling import constant_trips
 # What an index gives away: the loop indices that can be worked out from it, and a key for how.
 _Decoding = tuple[frozenset[Value], Hashable]
 
+# A loop of unknown length is taken to be no longer than this, or else not to overflow the indices that it uses.
+_USUAL_TRIPS = 1 << 24
+
 
 class Ownership:
     def __init__(self, loop: Op, aliasing: Aliasing) -> None:
@@ -68,7 +71,7 @@ class Ownership:
         form = linear(index)
         fixed = frozenset(term for term in form.terms.items() if term[0] not in self.variant)
         varying = sorted((term for term in form.terms.items() if term not in fixed), key=lambda term: abs(term[1]))
-        if not varying:
+        if not varying or self.may_wrap(*varying[-1]):
             return None
         # The terms must be the digits of a number in mixed radix, where a constant is part of the lowest digit.
         step, offset = varying[0][1], form.constant
@@ -84,6 +87,11 @@ class Ownership:
                 return None
         digits = frozenset(self.unwidened(digit) for digit, _ in varying)
         return digits, (frozenset(varying), fixed, offset // abs(step))
+
+    def may_wrap(self, digit: Value, factor: int) -> bool:
+        """Whether two multiples of `digit` may be equal because they overflow, as in a hash."""
+        trips = constant_trips(*self.bounds[digit]) if digit in self.bounds else None
+        return abs(factor) * (_USUAL_TRIPS if trips is None else trips) > 1 << digit.dtype.bitwidth
 
     def row_start(self, varying: list[tuple[Value, int]]) -> tuple[Value, Value, Value] | None:
         """Matches `major * row + minor`, where `minor` runs from 0 to a `row` that is known only at launch."""

@@ -49,5 +49,15 @@ def test_model_runs_like_the_interpreter_or_is_refused(model):
         assert survey(*got) == pytest.approx(total, rel=1e-5)
         assert all(map(np.array_equal, got, expected))
     else:
-        with pytest.raises(lw.QuadrantsRuntimeError, match="cannot run"):
+        with pytest.raises(lw.QuadrantsCompilationError, match="cannot run"):
             survey(*got)
+
+
+def test_f16_is_refused_where_it_cannot_be_converted():
+    @lw.kernel
+    def halve(x: lw.types.NDArray[lw.f16, 1]):
+        x[0] *= 0.5
+
+    lw.init(arch=lw.cpu, cpu_model="x86-64-v2")
+    with pytest.raises(lw.QuadrantsCompilationError, match=r"no instructions for f16|cannot run"):
+        halve(np.ones(1, np.float16))

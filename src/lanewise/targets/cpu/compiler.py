@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import compress
 
-from lanewise.errors import KernelRuntimeError
+from lanewise.errors import CompilationError
 from lanewise.ir.interpreter import interpret
 from lanewise.ir.nodes import Function
 from lanewise.ir.printer import show
@@ -19,6 +19,7 @@ from lanewise.passes.overlap import overlap_test
 from lanewise.passes.pipeline import Pass, memory_passes, run_passes, scalar_passes
 from lanewise.targets.cpu import support, toolchain
 from lanewise.targets.cpu.costs import CostModel
+from lanewise.targets.cpu.exits import split_exits
 from lanewise.targets.cpu.interior import split_interiors
 from lanewise.targets.cpu.machine import machine_for
 from lanewise.targets.cpu.module import ENTRY, REPORTER, Module
@@ -28,6 +29,7 @@ from lanewise.targets.cpu.schedule import schedule_loops
 from lanewise.targets.cpu.short_integers import shorten_integers
 from lanewise.targets.cpu.summary import summarise
 from lanewise.targets.executable import Executable, Results
+from lanewise.types.scalars import f16
 
 # The entry point lets go of the GIL itself, and leaves any exception for ctypes to raise.
 _Entry = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)
@@ -42,6 +44,7 @@ def lower(kernel: Function, options: CpuOptions, aliasing: Aliasing) -> Function
         partial(serialise_narrow_axes, aliasing=aliasing),  # first, because it leaves fewer indices to own cells by
         *memory_passes(aliasing, fast_math=options.fast_math),
         partial(schedule_loops, aliasing=aliasing, costs=costs),
+        split_exits,
         partial(split_interiors, aliasing=aliasing, costs=costs),
         partial(shorten_integers, aliasing=aliasing),  # last, because it hides linear indices behind casts
         remove_dead_code,
@@ -51,7 +54,7 @@ def lower(kernel: Function, options: CpuOptions, aliasing: Aliasing) -> Function
 
 def compile_kernel(kernel: Function, options: CpuOptions) -> Executable:
     if not machine_for(options.cpu_model).can_run_here():
-        raise KernelRuntimeError(f"this processor cannot run code for cpu_model={options.cpu_model!r}, only inspect it")
+        raise CompilationError(f"this processor cannot run code for cpu_model={options.cpu_model!r}, only inspect it")
     return _CpuKernel(kernel, options)
 
 
@@ -72,7 +75,10 @@ class _Variant:
     def __init__(self, kernel: Function, options: CpuOptions, overlapping: frozenset[Pair]) -> None:
         machine = machine_for(options.cpu_model)
         self.aliasing = Aliasing(overlapping)
-        module = Module(lower(kernel, options, self.aliasing), machine, self.aliasing)
+        lowered = lower(kernel, options, self.aliasing)
+        if not machine.converts_f16 and any(value.dtype is f16 for value in lowered.body.uses()):
+            raise CompilationError("this processor has no instructions for f16 (F16C). Use f32")
+        module = Module(lowered, machine, self.aliasing)
         code, reporter = toolchain.compile_object(str(module), machine), partial(report, module.sites)
         with _linking:
             library = toolchain.link(code, {**support.addresses(), REPORTER: id(reporter)}, [ENTRY])

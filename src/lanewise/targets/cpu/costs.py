@@ -15,7 +15,7 @@ from lanewise.passes.aliasing import Aliasing
 from lanewise.passes.independence import as_reductions
 from lanewise.passes.unrolling import constant_trips
 from lanewise.targets.cpu.lanes import UNIFORM, VARYING, Lanes
-from lanewise.targets.cpu.machine import Machine
+from lanewise.targets.cpu.machine import CACHE_LINE, Machine
 from lanewise.targets.cpu.runs import Run, find_runs
 from lanewise.targets.llvm.addressing import Address
 
@@ -26,8 +26,8 @@ _RAGGED_TRIPS = 12  # of a loop whose bounds come from memory, as over a row of 
 _SLOWEST_LANE = 2.5  # a divergent loop runs this much longer than its average lane
 _MISPREDICTION = 50
 _BRANCH = 6  # in scalar code, where some are mispredicted
+_SMALL_BODY = 32
 _ATOMIC = 20
-_CACHE_LINE = 64
 _MAX_PRIVATE_BYTES = 1 << 17  # of stack, for the copies that the lanes have of local arrays
 
 
@@ -90,26 +90,29 @@ class CostModel:
         if self.options.cpu_lanes or width == 1:
             return width
         lanes = Lanes(body, *body.arguments)
-        varying = [op for op in _usual_ops(body) if op.results and lanes.is_varying(op.results[0])]
-        accesses = [op for op in body.walk() if op.kind.accesses]
-        carried = [
-            value
-            for op in body.walk()
-            if op.kind in ops.LOOPS
-            for value in op.body.arguments
-            if lanes.is_varying(value)
-        ]
-        registers = 2
-        if any(lanes.byte_stride(Address.of(op)) is VARYING for op in accesses):
+        inside = list(usual_ops(body))
+        varying = [op for op in inside if op.results and lanes.is_varying(op.results[0])]
+        loops = [op for op in inside if op.kind in ops.LOOPS]
+        carried = [value for op in loops for value in op.body.arguments if lanes.is_varying(value)]
+        strides = [lanes.byte_stride(Address.of(op)) for op in inside if op.kind.accesses]
+        if VARYING in strides and not loops:  # the lanes' accesses already overlap
             registers = 1
-        elif len(varying) <= 24 and len(carried) <= 2:
+        elif len(varying) <= _SMALL_BODY and len(carried) <= 1 and all(abs(step or 0) <= 8 for step in strides):
             registers = MAX_REGISTERS
+        else:
+            registers = 2
         import os
 
         registers = int(os.environ.get("PUMP", registers))
         while registers > 1 and (trips < 2 * registers * width or not _fits_stack(body, registers * width)):
             registers //= 2
         return registers * width
+
+
+def needs_prefetch(body: Region) -> bool:
+    """Whether a gang's loads come in bursts, too far apart for the processor to see the streams in them."""
+    inside = list(usual_ops(body))
+    return len(inside) > 2 * _SMALL_BODY or any(op.kind in ops.LOOPS for op in inside)
 
 
 def _fits_stack(body: Region, width: int) -> bool:
@@ -121,11 +124,11 @@ def usual_regions(op: Op) -> Sequence[Region]:
     return op.regions[1:] if ops.is_rare(op) else op.regions
 
 
-def _usual_ops(region: Region) -> Iterator[Op]:
+def usual_ops(region: Region) -> Iterator[Op]:
     for op in region.ops:
         yield op
         for inner in usual_regions(op):
-            yield from _usual_ops(inner)
+            yield from usual_ops(inner)
 
 
 class _GangCost:
@@ -160,7 +163,7 @@ class _GangCost:
         if (run := self.runs.get(op)) is None:
             return (_own_cost(op) + 2) * self.width
         terms = [size for index, size in Address.of(op).terms if not self.lanes.is_uniform(index)]
-        crosses_rows = any(not isinstance(size, int) or size >= _CACHE_LINE for size in terms)
+        crosses_rows = any(not isinstance(size, int) or size >= CACHE_LINE for size in terms)
         per_lane = (1.5 + 2 * (stride is VARYING) + crosses_rows + op.kind.writes) / len(run.slots)
         return per_lane * self.width + 2
 

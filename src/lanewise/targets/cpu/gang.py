@@ -29,6 +29,7 @@ class Gang:
         self.arithmetic = Arithmetic(self.code, width, wide_booleans=not machine.has_mask_registers)
         self._mask = self.code.variable(self.arithmetic.constant(u1, 1))
         self.is_full = True  # whether all lanes are known to be active here
+        self.has_first_lane = True  # whether lane 0 is
         self.drained = ""  # the label to go to when none is
         self._remembered: dict[Hashable, Any] = {}
 
@@ -51,6 +52,20 @@ class Gang:
             return self.emitter.operand(value)
         vector = self.vector(value)
         return self.code.extract(self.arithmetic.as_bits(vector) if value.type is u1 else vector, lane)
+
+    def widened_lanes(self, offsets: Operand) -> list[Operand]:
+        """Each lane of an integer vector as an i64. Leaving the SIMD unit is slow, so i32s go two at a time."""
+        code = self.code
+        words = (
+            code.convert("bitcast", offsets, vector_type("i64", self.width // 2))
+            if offsets.element == "i32"
+            else offsets
+        )
+        extracted = [code.extract(words, word(i)) for i in range(words.length)] if words.length > 1 else [words]
+        if words is offsets:
+            return extracted
+        pairs = [code.value("i64", f'call i64 asm "", "=r,0"({pair})') for pair in extracted]  # or LLVM undoes it
+        return [code.binary("ashr", half, 32) for pair in pairs for half in (code.binary("shl", pair, 32), pair)]
 
     def stored(self, value: Value) -> Operand:
         return self.arithmetic.to_memory(self.vector(value), value.dtype)
@@ -81,9 +96,9 @@ class Gang:
     def mask(self) -> Operand:
         return self.arithmetic.constant(u1, 1) if self.is_full else self.code.read(self._mask)
 
-    def set_mask(self, mask: Operand, *, is_full: bool = False) -> None:
+    def set_mask(self, mask: Operand, *, is_full: bool = False, has_first_lane: bool = False) -> None:
         self.code.write(self._mask, mask)
-        self.is_full = is_full
+        self.is_full, self.has_first_lane = is_full, has_first_lane
         self.forget()
 
     def bits(self, mask: Operand) -> Operand:
@@ -109,7 +124,7 @@ class Gang:
         self.code.continue_if(self.any(self.mask), self.drained, likely=likely_active)
 
     def first_active(self) -> Operand:
-        return word(0) if self.is_full else self._lowest(self.bits(self.mask))
+        return word(0) if self.is_full or self.has_first_lane else self._lowest(self.bits(self.mask))
 
     def _lowest(self, bits: Operand) -> Operand:
         return self.code.call("i64", "llvm.cttz", self.code.convert("zext", bits, "i64"), "i1 1")

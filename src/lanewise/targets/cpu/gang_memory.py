@@ -7,28 +7,32 @@ from collections.abc import Mapping, Sequence
 
 from lanewise.ir import ops
 from lanewise.ir.builder import extent_value
-from lanewise.ir.nodes import Op, Value
+from lanewise.ir.nodes import Op, Region
 from lanewise.passes.aliasing import Storage, storage
 from lanewise.targets.cpu import transpose
+from lanewise.targets.cpu.costs import needs_prefetch
 from lanewise.targets.cpu.gang import Gang
 from lanewise.targets.cpu.lanes import UNIFORM, VARYING, Stride
+from lanewise.targets.cpu.machine import CACHE_LINE
 from lanewise.targets.cpu.runs import Run
 from lanewise.targets.llvm.addressing import Address, Term
 from lanewise.targets.llvm.arithmetic import Arithmetic, stored_type
-from lanewise.targets.llvm.text import Operand, vector_type, word
+from lanewise.targets.llvm.text import Operand, vector_type
 from lanewise.types.scalars import Integer, i32, i64, u1, u8
 
+_MIN_PREFETCH_BYTES = 256
 _MAX_DENSE_STEP = 4  # elements from one lane's record to the next, for them to be cut from one wide access
 
 
 class GangMemory:
-    def __init__(self, gang: Gang, runs: Mapping[Op, Run], exclusive: Mapping[Storage, Operand], used: set[Value]):
+    def __init__(self, gang: Gang, runs: Mapping[Op, Run], exclusive: Mapping[Storage, Operand], body: Region):
         self.gang = gang
         self.code = gang.code
         self.emitter = gang.emitter
         self.runs = runs
         self.exclusive = exclusive  # whether this thread has an accumulated storage to itself
-        self.used = used
+        self.used = body.uses()
+        self.prefetches = needs_prefetch(body)
 
     def is_private(self, access: Op) -> bool:
         """Whether each lane has its own copy of the memory. The copies of one scalar lie side by side."""
@@ -48,6 +52,7 @@ class GangMemory:
     def load(self, op: Op) -> None:
         run = self.runs.get(op) or Run([op], op)
         if op is run.anchor:
+            self.prefetch(op)
             for member, field in zip(run.slots, self.load_fields(run), strict=False):
                 if member:
                     self.gang.define_loaded(member.result, field)
@@ -61,6 +66,21 @@ class GangMemory:
         elif op is run.anchor:
             fields = [self.gang.stored(member.operands[-1]) for member in run.slots if member]
             self.store_fields(run.first, [self.code.convert("bitcast", field, fields[0].type) for field in fields])
+
+    def prefetch(self, access: Op) -> None:
+        """Ask for what the next gang will load."""
+        code, stride, address = self.code, self.stride(access), Address.of(access)
+        if not (self.prefetches and stride and 0 < stride <= 2 * CACHE_LINE) or self.is_private(access):
+            return
+        span = stride * self.gang.width
+
+        def fetch_next() -> None:
+            first = self.first_pointer(access)
+            for offset in range(0, span, CACHE_LINE):
+                line = code.offset(first, max(span, _MIN_PREFETCH_BYTES) + offset)
+                code.call("void", "llvm.prefetch", line, "i32 0", "i32 3", "i32 1")
+
+        self.gang.remember(("prefetch", storage(address.memref), address.terms), fetch_next)
 
     # Addresses.
 
@@ -85,12 +105,22 @@ class GangMemory:
             return [code.offset(first, lane * stride) for lane in range(gang.width)]
         start, terms, scale = self.split_address(access)
 
-        def extract_offsets() -> list[Operand]:
-            offsets = gang.with_idle_as_first_active(self.offsets(access, terms))
-            return [code.convert("sext", code.extract(offsets, word(lane)), "i64") for lane in range(gang.width)]
+        # Index 0 is as safe to load as an active lane's, and quicker to get, unless a constant has been taken out of it.
+        varying = [index for index in access.indices if not gang.lanes.is_uniform(index)]
+        zeroes = access.kind is ops.LOAD and varying == [index for index, _ in terms]
 
-        offsets = gang.remember((terms, self.offset_type(access), self.is_private(access)), extract_offsets)
-        return [code.value("ptr", f"getelementptr [{scale} x i8], {start}, {offset}") for offset in offsets]
+        def extract_offsets() -> list[Operand]:
+            offsets = self.offsets(access, terms)
+            if zeroes:
+                offsets = gang.blend(offsets, Operand(offsets.type, "zeroinitializer"))
+            else:
+                offsets = gang.with_idle_as_first_active(offsets)
+            return gang.widened_lanes(offsets)
+
+        offsets = gang.remember(
+            (terms, self.offset_type(access), self.is_private(access), zeroes and not gang.is_full), extract_offsets
+        )
+        return [code.element_pointer(start, scale, offset) for offset in offsets]
 
     def split_address(self, access: Op) -> tuple[Operand, tuple[Term, ...], int]:
         """The part that the lanes share, the other terms, and the bytes that those count in."""
@@ -98,7 +128,7 @@ class GangMemory:
         shared = [term for term in terms if self.gang.lanes.is_uniform(term[0])]
         others = [term for term in terms if term not in shared]
         sizes = [size if isinstance(size, int) else 1 for _, size in others]
-        scale = memref.dtype.nbytes if self.is_private(access) else math.gcd(*sizes) or 1
+        scale = memref.dtype.nbytes if self.is_private(access) else math.gcd(8, *sizes)
         start = self.gang.remember(
             (storage(memref), *shared), lambda: self.emitter.advance(self.emitter.base(memref), shared)
         )
@@ -151,12 +181,21 @@ class GangMemory:
         return [code.read(loaded)]
 
     def load_records(self, access: Op, count: int) -> list[Operand]:
+        if count == 1 and self.gang.machine.can_gather(access.operands[0].dtype.nbytes):
+            return [self.gather(access)]
         view, padded = access.operands[0].memref, transpose.padded_length(count)
         type = vector_type(stored_type(view.dtype), padded if view.buffer and view.buffer.padded else count)
         records = [
             transpose.resize(self.code, self.code.load(type, pointer), padded) for pointer in self.pointers(access)
         ]
         return transpose.to_fields(self.code, records, view.dtype.nbytes)
+
+    def gather(self, access: Op) -> Operand:
+        gang, code = self.gang, self.code
+        start, terms, scale = self.split_address(access)
+        pointers = code.element_pointer(start, scale, self.offsets(access, terms))
+        type, mask = vector_type(stored_type(access.operands[0].dtype), gang.width), gang.arithmetic.as_bits(gang.mask)
+        return code.call(type, "llvm.masked.gather", pointers, mask, f"{type} zeroinitializer")
 
     def store_fields(self, access: Op, fields: Sequence[Operand]) -> None:
         gang, code, dtype, step = self.gang, self.code, access.operands[0].dtype, self.dense_step(access)
@@ -232,7 +271,7 @@ class GangMemory:
         offsets = self.offsets(op, terms)
 
         def update(lane: Operand) -> list[Operand]:
-            pointer = code.value("ptr", f"getelementptr [{scale} x i8], {start}, {code.extract(offsets, lane)}")
+            pointer = code.element_pointer(start, scale, code.extract(offsets, lane))
             operands = [gang.lane_of(value, lane) for value in op.operands[1 + len(op.indices) :]]
             return [self.emitter.scalars.to_memory(self.emitter.shared_atomic(op, pointer, *operands), dtype)]
 
@@ -247,6 +286,9 @@ class GangMemory:
         if self.dense_step(run.first) == len(fields) == 1:
             (old,) = self.load_fields(run)
             return self.store_fields(run.first, [gang.arithmetic.apply(kind, dtype, old, fields[0])])
+        buffer = run.first.operands[0].memref.buffer
+        if len(fields) == 3 and buffer and buffer.padded and buffer.itemsize == dtype.nbytes:
+            fields.append(gang.arithmetic.identity(kind, dtype))  # one access, where three scalars take two
         for pointer, record in self.scatter(run.first, fields):
             code.store(
                 Arithmetic(code, len(fields)).apply(kind, dtype, code.load(record.type, pointer), record), pointer

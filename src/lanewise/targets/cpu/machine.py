@@ -8,6 +8,8 @@ from functools import cache
 
 import llvmlite.binding as llvm
 
+CACHE_LINE = 64
+
 _X86_V3 = "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt"
 # What `cpu_model` accepts: an architecture, a processor and its features.
 MODELS = {
@@ -44,9 +46,17 @@ class Machine:
         """The 32-bit lanes of one register."""
         return self.vector_bytes // 4
 
+    @property
+    def converts_f16(self) -> bool:
+        return self.architecture != "x86_64" or self.has("f16c")
+
     def can_mask_memory(self, nbytes: int) -> bool:
         """Whether one instruction loads or stores only some lanes of this size."""
         return self.has_mask_registers or (self.has("avx2") and nbytes >= 4)
+
+    def can_gather(self, nbytes: int) -> bool:
+        """AVX2 has gathers too, but they are no quicker than a load for each lane, and on some processors far slower."""
+        return self.has_mask_registers and nbytes >= 4
 
     @property
     def spin_hint(self) -> str:

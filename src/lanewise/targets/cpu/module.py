@@ -10,10 +10,10 @@ from lanewise.ir.nodes import Argument, Constant, Function, Op, Region, Value
 from lanewise.passes.aliasing import Aliasing, storage
 from lanewise.passes.overlap import overlap_test
 from lanewise.targets.cpu.machine import Machine
+from lanewise.targets.cpu.partial_totals import TotalKeeper
 from lanewise.targets.cpu.private_copies import PrivateCopies
 from lanewise.targets.cpu.reports import Site
 from lanewise.targets.cpu.support import MAX_THREADS, declarations
-from lanewise.targets.cpu.vectoriser import Vectoriser
 from lanewise.targets.llvm.arithmetic import element_type, stored_type
 from lanewise.targets.llvm.emitter import Emitter
 from lanewise.targets.llvm.text import FunctionText, Operand, word
@@ -78,7 +78,7 @@ class Module:
         emitter.emit_region(overlap_test(self.aliasing.assumed.values()).body, launch)
 
 
-class _ThreadEmitter(Vectoriser):
+class _ThreadEmitter(TotalKeeper):
     """Emits a function that returns 0, or 1 once the launch holds an exception."""
 
     def __init__(self, module: Module, code: FunctionText, launch: Operand, table: Operand) -> None:
@@ -104,6 +104,7 @@ class _ThreadEmitter(Vectoriser):
                 self.store(value.dtype, self.operand(value), code.offset(results, position * WORD_BYTES))
             code.close("ret i32 0")
 
+        self.keep_totals_of(body)
         self.emit_region(body, finish)
         code.start("report")
         code.call("i32", "lw.report", self.launch, self.record)

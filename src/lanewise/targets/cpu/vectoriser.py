@@ -16,6 +16,7 @@ from lanewise.targets.cpu.gang_memory import GangMemory
 from lanewise.targets.cpu.lanes import UNIFORM, Lanes
 from lanewise.targets.cpu.machine import Machine
 from lanewise.targets.cpu.runs import find_runs
+from lanewise.targets.llvm.arithmetic import Arithmetic
 from lanewise.targets.llvm.emitter import Emitter, OnYield
 from lanewise.targets.llvm.text import FunctionText, Operand, Variable, word
 from lanewise.types.scalars import u1
@@ -43,7 +44,7 @@ class Vectoriser(Emitter):
         )
         if gang:
             runs = find_runs(op.body, gang.lanes, self.aliasing, self.exclusive)
-            self.memory = GangMemory(gang, runs, self.exclusive, op.body.uses())
+            self.memory = GangMemory(gang, runs, self.exclusive, op.body)
         arithmetic = gang.arithmetic if gang else self.scalars
         reductions = [(kind, result.dtype) for kind, result in zip(schedule.reductions, op.results, strict=True)]
         totals = [code.variable(arithmetic.identity(*reduction)) for reduction in reductions]
@@ -68,11 +69,16 @@ class Vectoriser(Emitter):
             elif gang:
                 remaining = code.call("i64", "llvm.smin", code.binary("sub", upper, counter), word(gang.width))
                 limit = code.splat(code.convert("trunc", remaining, "i32"), gang.width)
-                gang.set_mask(arithmetic.from_bits(code.compare("icmp slt", gang.steps("i32"), limit)))
+                gang.set_mask(
+                    arithmetic.from_bits(code.compare("icmp slt", gang.steps("i32"), limit)), has_first_lane=True
+                )
             self.emit_region(op.body, accumulate)
         self.gang = None
-        for result, reduction, total in zip(op.results, reductions, totals, strict=True):
-            self.values[result] = arithmetic.reduce(*reduction, code.read(total))
+        for result, kind, total in zip(op.results, schedule.reductions, totals, strict=True):
+            self.define_total(result, kind, arithmetic, code.read(total))
+
+    def define_total(self, value: Value, kind: Elementwise, arithmetic: Arithmetic, vector: Operand) -> None:
+        self.values[value] = arithmetic.reduce(kind, value.dtype, vector)
 
     def emit_region(self, region: Region, on_yield: OnYield) -> None:
         if (gang := self.gang) is None:
@@ -130,7 +136,7 @@ class Vectoriser(Emitter):
         if (gang := self.gang) is None:
             return None
         if op in gang.lanes.leaky and op not in gang.lanes.divergent:
-            gang.is_full = False
+            gang.set_mask(gang.mask)
         return gang if op in gang.lanes.divergent else None
 
     @contextmanager
@@ -139,7 +145,7 @@ class Vectoriser(Emitter):
 
         If some can, this gives a variable to collect the others in.
         """
-        entry, was_full, drained = gang.mask, gang.is_full, gang.drained
+        entry, drained, was_full, had_first_lane = gang.mask, gang.drained, gang.is_full, gang.has_first_lane
         arrived = self.code.variable(gang.arithmetic.constant(u1, 0)) if op in gang.lanes.leaky else None
         yield arrived
         gang.drained = drained
@@ -147,7 +153,7 @@ class Vectoriser(Emitter):
             gang.set_mask(self.code.read(arrived))
             gang.skip_if_drained()
         else:
-            gang.set_mask(entry, is_full=was_full)
+            gang.set_mask(entry, is_full=was_full, has_first_lane=had_first_lane)
 
     @contextmanager
     def until_drained(self, gang: Gang) -> Iterator[str]:

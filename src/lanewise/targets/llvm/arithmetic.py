@@ -116,11 +116,11 @@ class Arithmetic:
             return self._on_integers(kind, dtype, operands, attribute)
         return self._on_floats(kind, operands, attribute)
 
-    def reduce(self, kind: Elementwise, dtype: Scalar, vector: Operand) -> Operand:
-        """Combine the lanes pairwise, so that the order is fixed."""
+    def reduce(self, kind: Elementwise, dtype: Scalar, vector: Operand, length: int = 1) -> Operand:
+        """Combine the lanes pairwise until `length` are left, so that the order is fixed."""
         if dtype is u1:
             vector = self.as_bits(vector)
-        while (half := vector.length // 2) >= 1:
+        while (half := vector.length // 2) >= length:
             parts = [
                 self.code.shuffle(vector, None, range(start, start + half))
                 if half > 1

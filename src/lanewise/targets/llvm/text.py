@@ -124,6 +124,10 @@ class FunctionText:
             "ptr", f"getelementptr i8, {pointer}, {word(distance) if isinstance(distance, int) else distance}"
         )
 
+    def element_pointer(self, start: Operand, size: int, index: Operand) -> Operand:
+        """A vector of indices gives a vector of pointers."""
+        return self.value(vector_type("ptr", index.length), f"getelementptr [{size} x i8], {start}, {index}")
+
     def load(self, type: str, pointer: Operand, alignment: int = 1, suffix: str = "") -> Operand:
         return self.value(type, f"load {type}, {pointer}, align {alignment}{suffix}")
 
