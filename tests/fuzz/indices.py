@@ -27,7 +27,7 @@ def affine(scope):
     dice, index = scope.dice, scope.loop_index()
     if index is None:
         return None
-    scale = dice.choice([1] * 10 + [-1, -1, 2, 3, -2, 1 << 28, 0x3FFFFFFF])
+    scale = dice.choice([1] * 10 + [-1, -1, 2, 3, -2, 1 << 30, 0x3FFFFFFF])
     offset = dice.choice([dice.randint(-3, 3)] * 8 + [len(index.bounds) - 1, i32.max - 5, i32.min + 5])
     text = linear(scale, index.name, offset - scale * index.bounds.start)
     if dice.chance(0.25):
