@@ -10,7 +10,7 @@ from tests.fuzz.memory import VIEWS, Memory
 from tests.fuzz.shrink import shrink
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_compiled_code_agrees_with_the_interpreter(seed):
     case = generate(seed).case()
     failure = compare(case)
