@@ -18,10 +18,15 @@ _program: workload.Program
 def prepare(name: str, contestant: str) -> float:
     """Set the workload up and return the seconds that its first run takes, compilation included."""
     global _program
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # keeps start-up banners out of the table
-    warnings.filterwarnings("ignore", module="quadrants")
+    silence()
     _program = _build(name, contestant)
     return _fastest_of(1)
+
+
+def silence() -> None:
+    """Keep start-up banners out of the table."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    warnings.filterwarnings("ignore", module="quadrants")
 
 
 def take_turn() -> float:
@@ -52,11 +57,11 @@ def _fastest_of(runs: int) -> float:
         start = time.perf_counter()
         _program.run()
         fastest = min(fastest, time.perf_counter() - start)
-    _wait_until_idle()
+    wait_until_idle()
     return fastest
 
 
-def _wait_until_idle() -> None:
+def wait_until_idle() -> None:
     """Thread pools spin for a while after their last job, which would take cores from the next contestant."""
     for _ in range(500):
         before = time.process_time()
