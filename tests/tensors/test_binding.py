@@ -1,3 +1,4 @@
+import copy
 import ctypes
 import sys
 
@@ -8,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from lanewise.errors import ArgumentTypeError
 from lanewise.ir.memory import Slot
 from lanewise.tensors import Layout, field, ndarray
-from lanewise.tensors.binding import binder, is_tensor, views
+from lanewise.tensors.binding import Binder, is_tensor, views
 from lanewise.types import NDArray, f32, f64, i16, matrix, struct, u8, vector
 from lanewise.types.structs import struct_from_class
 
@@ -22,7 +23,7 @@ class Bound:
 
     def __init__(self, value, annotation=None):
         self.value = value
-        self.type, words = binder(annotation, "x")(value)
+        self.type, words = Binder(annotation, "x")(value)
         self.views = views(self.type, Slot(FIRST), "x")
         self.words = np.frombuffer(words, np.int64).tolist()
         self.buffer = next(iter(self.views.members.values())).buffer
@@ -92,12 +93,12 @@ def test_what_is_baked(array, annotation, shape, strides):
 
 @pytest.mark.parametrize("tail", [(), (3,), (8,), (5, 2)])
 def test_the_length_never_changes_the_type(tail):
-    bind = binder(None, "x")
+    bind = Binder(None, "x")
     assert len({bind(np.zeros((length, *tail)))[0] for length in range(300)}) == 1
 
 
 def test_a_remembered_layout_still_gives_each_address_and_flag():
-    bind = binder(None, "x")
+    bind = Binder(None, "x")
     first, second = np.zeros(5), np.zeros(5)
     assert [int.from_bytes(bind(a)[1][:8], sys.byteorder) for a in (first, second)] == [
         first.ctypes.data,
@@ -135,6 +136,21 @@ def test_a_field_passes_only_its_address():
     assert (bound.views.word_count, bound.type.origin, bound.type.is_field) == (1, (-1, 2), True)
     assert (bound.buffer.shape, bound.buffer.strides) == ((5, 7, 3), (12, 60, 4))
     assert bound.buffer.dense and bound.buffer.padded
+
+
+@pytest.mark.parametrize("length", [1, 7, 5000])
+def test_only_a_whole_allocation_is_padded(length):
+    aos, soa = (field(BODY, length, layout=layout) for layout in (Layout.AOS, Layout.SOA))
+    components = [field(VEC3, length, layout=layout).get_scalar_field(0) for layout in (Layout.AOS, Layout.SOA)]
+    assert all(Bound(whole).buffer.padded for whole in (aos, soa, soa.position, soa.inner, copy.deepcopy(aos.position)))
+    assert not any(Bound(part).buffer.padded for part in (aos.position, aos.inner, aos.inner.mass, *components))
+
+
+def test_alignment_is_claimed_only_where_it_is_certain():
+    memory = np.zeros(9, np.int64).view(np.uint8)
+    assert Bound(memory[8:].view(np.int64)).buffer.aligned and Bound(field(BODY, 3).inner).buffer.aligned
+    assert not Bound(memory[1:65].view(np.int64)).buffer.aligned
+    assert not Bound(memory[:65].view([("tag", "u1"), ("count", "i4")])).buffer.aligned
 
 
 @pytest.mark.parametrize("make", [field, ndarray])

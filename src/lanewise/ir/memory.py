@@ -36,7 +36,8 @@ class Buffer:
     itemsize: int  # bytes of one item: a scalar, or a whole struct
     dense: bool = False  # the items fill the bytes from `address` on, in some order, with no gaps
     wide: bool = False  # spans NARROW_BYTES or more
-    padded: bool = False  # 64 bytes after the last item can be read
+    padded: bool = False  # the 64 bytes after the last item belong to nobody, so code may read and rewrite them
+    aligned: bool = False  # the address of every scalar is known to be a multiple of its size
     name: str = field(default="", compare=False)
 
 

@@ -33,7 +33,7 @@ class Tensor:
         self, element: ValueType, blocks: Blocks, origin: tuple[int, ...], layout: tuple[int, ...] | None
     ) -> None:
         is_field = isinstance(self, Field)
-        self.kernel_type, self.kernel_words = describe(element, blocks, origin, is_field=is_field, padded=True)
+        self.kernel_type, self.kernel_words = describe(element, blocks, origin, is_field=is_field, is_ours=True)
         self.shape: tuple[int, ...] = next(iter(blocks.values())).shape[: len(origin)]
         self.layout = layout  # the axes from outermost to innermost in memory, or None if that is their own order
         self._declare(element)

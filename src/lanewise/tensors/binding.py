@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import itertools
-import struct
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from lanewise.errors import ArgumentTypeError
 from lanewise.ir.memory import WORD_BYTES, Buffer, Extent, MemRef, Slot
 from lanewise.tensors.base import Tensor
 from lanewise.tensors.conversion import Cells
-from lanewise.tensors.layouts import DATA_POINTERS, describe
+from lanewise.tensors.layouts import address_of, describe
 from lanewise.types.arrays import Array, Baked
 from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType, shaped
@@ -23,9 +22,7 @@ from lanewise.types.resolution import as_value_type
 from lanewise.types.scalars import Scalar
 from lanewise.types.structs import Path, StructType, flat_members, struct_type
 
-MAX_REMEMBERED_LAYOUTS = 256  # for each parameter
-
-Binder = Callable[[Any], tuple[Array, bytes]]
+MAX_REMEMBERED_LAYOUTS = 1024  # for each parameter
 
 
 class Views(NamedTuple):
@@ -41,34 +38,29 @@ def is_tensor(value: object) -> bool:
     return isinstance(value, Tensor | np.ndarray) or _is_torch(value)
 
 
-def binder(annotation: NDArray | None, name: str) -> Binder:
-    """A quick function from an argument to its type and launch words. It keeps no argument alive.
+class Binder:
+    """A function from an argument to its type and launch words. It keeps no argument alive.
 
     It raises if the argument does not fit the annotation. It remembers its answers, so `init` outdates it.
     """
-    wanted = annotation or NDArray()
-    remembered: dict[Hashable, tuple[Array, bytes]] = {}
-    pack_address = struct.Struct("q").pack
-    ndarray = np.ndarray
 
-    def bind(value: Any) -> tuple[Array, bytes]:
-        if type(value) is not ndarray:
-            if isinstance(value, Tensor):
-                wanted.check(value.kernel_type, name)
-                return value.kernel_type, value.kernel_words
-            value = _as_numpy(value, name)
-        layout = (value.dtype, value.shape, value.strides, value.flags.num)
-        try:
-            array, other_words = remembered[layout]
-        except KeyError:
-            if len(remembered) >= MAX_REMEMBERED_LAYOUTS:
-                remembered.clear()
-            array, words = _describe_numpy(value, wanted, name)
-            other_words = words[WORD_BYTES:]
-            remembered[layout] = array, other_words
-        return array, pack_address(DATA_POINTERS[id(value) // WORD_BYTES]) + other_words
+    def __init__(self, annotation: NDArray | None, name: str) -> None:
+        self.wanted = annotation or NDArray()
+        self.name = name
+        self._remembered: dict[Hashable, tuple[Array, bytes]] = {}
 
-    return bind
+    def __call__(self, value: Any) -> tuple[Array, bytes]:
+        if isinstance(value, Tensor):
+            self.wanted.check(value.kernel_type, self.name)
+            return value.kernel_type, value.kernel_words
+        cells = value if type(value) is np.ndarray else _as_numpy(value, self.name)
+        layout = (cells.dtype, cells.shape, cells.strides, cells.flags.num)
+        if (known := self._remembered.get(layout)) is None:
+            if len(self._remembered) >= MAX_REMEMBERED_LAYOUTS:
+                self._remembered.clear()
+            known = self._remembered[layout] = _describe_numpy(cells, self.wanted, self.name)
+        array, words = known
+        return array, address_of(cells).to_bytes(WORD_BYTES, sys.byteorder) + words[WORD_BYTES:]
 
 
 def views(array: Array, first: Slot, name: str = "") -> Views:
@@ -92,6 +84,7 @@ def views(array: Array, first: Slot, name: str = "") -> Views:
             dense=block.dense,
             wide=block.wide,
             padded=block.padded,
+            aligned=block.aligned,
             name=".".join((name, *own_path)),
         )
         for path, offset in block.members:

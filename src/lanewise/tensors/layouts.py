@@ -8,25 +8,26 @@ from __future__ import annotations
 import ctypes
 import math
 import struct
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from lanewise.ir.memory import NARROW_BYTES, WORD_BYTES
+from lanewise.ir.memory import NARROW_BYTES
 from lanewise.tensors.conversion import Cells
-from lanewise.tensors.storage import Blocks
+from lanewise.tensors.storage import Blocks, is_whole_allocation
 from lanewise.types.arrays import Array, Baked, Block, Member, array_type
 from lanewise.types.base import ValueType
 from lanewise.types.structs import Path
 
 MAX_BAKED_EXTENT = 4  # a last axis this short holds components, as in an (N, 3) array
 
-# DATA_POINTERS[id(a) // WORD_BYTES] is the address of a NumPy array's data, at a tenth of the cost of
-# `a.ctypes.data`. NumPy's ABI fixes that pointer as the first word after the object's header.
-_WORDS_AFTER_HEADER = (ctypes.c_char * (sys.maxsize // 64 * WORD_BYTES)).from_address(object.__basicsize__)
-DATA_POINTERS = memoryview(_WORDS_AFTER_HEADER).cast("B").cast("q")
+Steps = list[tuple[int, int]]  # the stride and extent of each axis along which the address moves, shortest stride first
+
+
+def address_of(cells: Cells) -> int:
+    """`cells.ctypes.data`, but quicker. NumPy's ABI fixes that pointer as the first word after the object's header."""
+    return ctypes.c_int64.from_address(id(cells) + object.__basicsize__).value
 
 
 def describe(
@@ -35,23 +36,33 @@ def describe(
     origin: tuple[int, ...],
     *,
     is_field: bool = False,
-    padded: bool = False,
+    is_ours: bool = False,
 ) -> tuple[Array, bytes]:
     """The type and the launch words of a tensor whose member at each path is held by a NumPy array."""
     shape = next(iter(blocks.values())).shape[: len(origin)]
     baked_shape = shape if is_field else _bake_shape(shape)
-    words = [DATA_POINTERS[id(cells) // WORD_BYTES] for cells in blocks.values()]
+    words = [address_of(cells) for cells in blocks.values()]
     words += _unbaked(shape, baked_shape)
-    described = []
+    described, writable = [], True
     for path, cells in blocks.items():
         block_shape = baked_shape + cells.shape[len(shape) :]
         strides = _strides(cells)
         baked_strides = strides if is_field else _bake_strides(block_shape, strides, cells.itemsize)
         words += _unbaked(strides, baked_strides)
         members = tuple(_members(cells.dtype, path, 0))
-        flags = {"dense": _is_dense(cells), "wide": _is_wide(cells), "padded": padded}
-        described.append(Block(block_shape, baked_strides, cells.itemsize, members, **flags))
-    writable = all(not _may_overlap_itself(cells) and cells.flags.writeable for cells in blocks.values())
+        steps = _steps(cells)
+        block = Block(
+            block_shape,
+            baked_strides,
+            cells.itemsize,
+            members,
+            dense=_is_dense(cells, steps),
+            wide=_is_wide(cells, steps),
+            padded=is_ours and is_whole_allocation(cells),
+            aligned=is_ours or (cells.flags.aligned and not cells.dtype.names),  # NumPy calls any packed struct aligned
+        )
+        described.append(block)
+        writable = writable and not _may_overlap_itself(cells, steps) and cells.flags.writeable
     array = array_type(element, origin, tuple(described), is_field=is_field, writable=writable)
     return array, struct.pack(f"{len(words)}q", *words)
 
@@ -98,31 +109,30 @@ def _members(dtype: np.dtype[Any], path: Path, offset: int) -> Iterator[Member]:
         yield from _members(inner, (*path, name), offset + start)
 
 
-def _steps(cells: Cells) -> list[tuple[int, int]]:
-    """The stride and extent of each axis along which the address moves, shortest stride first."""
+def _steps(cells: Cells) -> Steps:
     axes = [(stride, extent) for stride, extent in zip(cells.strides, cells.shape, strict=True) if extent > 1]
     return sorted(axes, key=lambda axis: abs(axis[0])) if cells.size else []
 
 
-def _is_dense(cells: Cells) -> bool:
+def _is_dense(cells: Cells, steps: Steps) -> bool:
     filled = cells.itemsize
-    for stride, extent in _steps(cells):
+    for stride, extent in steps:
         if stride != filled:
             return False
         filled *= extent
     return True
 
 
-def _is_wide(cells: Cells) -> bool:
-    span = cells.itemsize + sum(abs(stride) * (extent - 1) for stride, extent in _steps(cells))
+def _is_wide(cells: Cells, steps: Steps) -> bool:
+    span = cells.itemsize + sum(abs(stride) * (extent - 1) for stride, extent in steps)
     # Broadcast and empty arrays span little, yet their extents can be huge.
     return max(span, cells.nbytes, *cells.shape) >= NARROW_BYTES
 
 
-def _may_overlap_itself(cells: Cells) -> bool:
+def _may_overlap_itself(cells: Cells, steps: Steps) -> bool:
     """False for every array made by slicing and transposing, where each stride clears all the shorter ones."""
     span = cells.itemsize
-    for stride, extent in _steps(cells):
+    for stride, extent in steps:
         if abs(stride) < span:
             return True
         span += abs(stride) * (extent - 1)

@@ -19,7 +19,7 @@ from lanewise.types.structs import Path, flat_members
 Blocks = Mapping[Path, Cells]  # the array that holds the member at each path, or all of the element at `()`
 
 CACHE_LINE = 64
-PADDING = 64  # readable bytes after the last item, so that a whole vector can be loaded there
+PADDING = 64  # spare bytes after the last item, so that a whole vector can be loaded there
 
 # Large allocations all start at the same place in a page. Equal indices of several tensors would then compete for
 # one cache set, and loads would wait on unrelated stores, so each starts some cache lines after the one before.
@@ -77,12 +77,21 @@ def duplicate(cells: Cells) -> Cells:
     return result
 
 
+def is_whole_allocation(cells: Cells) -> bool:
+    """Whether the storage of a tensor is all that was allocated for it, and not a member or a component of that."""
+    return bool(np.size(cells.base) == _allocated_bytes(cells.nbytes))
+
+
+def _allocated_bytes(nbytes: int) -> int:
+    return (STAGGER_PERIOD if nbytes >= STAGGERED_BYTES else CACHE_LINE) + nbytes + PADDING
+
+
 def _zeros(dtype: np.dtype[Any], shape: tuple[int, ...], order: Sequence[int]) -> Cells:
     """A zeroed, aligned and padded array whose axes lie in memory in `order`, outermost first."""
     nbytes = dtype.itemsize * math.prod(shape)
     period, phase = (STAGGER_PERIOD, next(_staggers)) if nbytes >= STAGGERED_BYTES else (CACHE_LINE, 0)
     try:
-        memory = np.zeros(period + nbytes + PADDING, np.uint8)  # the system zeroes large ones page by page, on use
+        memory = np.zeros(_allocated_bytes(nbytes), np.uint8)  # the system zeroes large ones page by page, on use
     except (MemoryError, ValueError):
         raise MemoryError(f"cannot allocate {nbytes:,} bytes for a tensor of shape {shape}") from None
     start = (phase - memory.ctypes.data) % period

@@ -30,6 +30,7 @@ class Block(NamedTuple):
     dense: bool
     wide: bool
     padded: bool
+    aligned: bool
 
 
 class Array(Type):
