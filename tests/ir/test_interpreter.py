@@ -1,4 +1,3 @@
-import ctypes
 import struct
 
 import numpy as np
@@ -172,7 +171,7 @@ def test_random_must_be_expanded():
 
 def test_the_interpreted_target_returns_one_word_for_each_result():
     executable = compile_kernel(function(lambda b: [constant(i8, -2), constant(f64, 0.1)]), CpuOptions())
-    results = ctypes.create_string_buffer(16)
+    results = bytearray(16)
     if status := executable.entry(b"", results):
         executable.recover(status, b"", results)
-    assert struct.unpack("b7xd", results.raw) == (-2, 0.1)
+    assert struct.unpack("b7xd", results) == (-2, 0.1)

@@ -2,30 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Collection
 
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, extent_value
+from lanewise.ir.interpreter import interpret
 from lanewise.ir.memory import Buffer
 from lanewise.ir.nodes import Function, Region, Value, argument, constant
+from lanewise.passes.aliasing import Pair
 from lanewise.passes.folding import Folder
-from lanewise.types.scalars import i64, u1
+from lanewise.types.scalars import i64
+
+Assumed = Collection[tuple[Buffer, Buffer]]
 
 
-def overlap_test(pairs: Iterable[tuple[Buffer, Buffer]]) -> Function:
-    """A kernel that yields whether any of the pairs overlaps, and then whether each does."""
+def spans(assumed: Assumed) -> tuple[Function, list[tuple[int, int]]]:
+    """A kernel that yields the start and the end of each buffer in turn, and each pair as two positions among those."""
+    buffers = {buffer.address.index: buffer for pair in assumed for buffer in pair}
+    positions = {slot: position for position, slot in enumerate(sorted(buffers))}
     b = Folder()
-
-    def overlaps(first: Buffer, second: Buffer) -> Value:
-        (first_start, first_end), (second_start, second_end) = _span(b, first), _span(b, second)
-        return b.apply(ops.AND, b.apply(ops.LT, first_start, second_end), b.apply(ops.LT, second_start, first_end))
-
     with b.inside(Region()) as body:
-        flags = [overlaps(*pair) for pair in pairs]
-        none: Value = constant(u1, 0)
-        b.emit(ops.YIELD, [reduce(lambda x, y: b.apply(ops.OR, x, y), flags, none), *flags])
-    return Function("overlap", body)
+        b.emit(ops.YIELD, [bound for slot in positions for bound in _span(b, buffers[slot])])
+    return Function("spans", body), [(positions[a.address.index], positions[b.address.index]) for a, b in assumed]
+
+
+def overlapping_pairs(assumed: Assumed, table: bytes) -> list[Pair]:
+    """Those of the pairs that overlap in a launch."""
+    function, positions = spans(assumed)
+    bounds = interpret(function, table)
+    starts, ends = bounds[::2], bounds[1::2]
+    return [
+        (first.address.index, second.address.index)
+        for (first, second), (a, b) in zip(assumed, positions, strict=True)
+        if starts[a] < ends[b] and starts[b] < ends[a]
+    ]
 
 
 def dense_bytes(b: Builder, buffer: Buffer) -> Value:

@@ -137,7 +137,7 @@ class Kernel(HostOnly):
             raise
         except Exception as error:
             raise InternalError(f"a bug in lanewise was met while compiling {self!r}: {error!r}") from error
-        make = launcher_factory(self._defaults, traced, executable, active.seeds)
+        make = launcher_factory(self._defaults, traced.interface, executable, active.seeds)
         active.compiled.add(self)
         return _Variant(make(self._launch_any), make(lambda arguments: _NO_FIT))
 

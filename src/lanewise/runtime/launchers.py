@@ -2,108 +2,172 @@
 
 from __future__ import annotations
 
-import ctypes
 import struct
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from lanewise.frontend.kernels import TracedKernel
+import numpy as np
+
+from lanewise.frontend.kernels import Interface
 from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.record import layout_code
-from lanewise.ir import ops
-from lanewise.ir.calls import reachable
 from lanewise.ir.memory import WORD_BYTES
+from lanewise.targets.cpu.support import builtin
 from lanewise.targets.executable import Executable
-from lanewise.tensors.values import unflatten
-from lanewise.types import Scalar, u1
+from lanewise.tensors.binding import MAX_REMEMBERED_LAYOUTS, Binder
+from lanewise.tensors.matrices import typed
+from lanewise.tensors.values import typed_struct
+from lanewise.types import MatrixType, StructType, u1
 
 Launcher = Callable[..., Any]
 OnMiss = Callable[[tuple[Any, ...]], Any]
 
 MISSING = object()  # the default of a parameter that has none
 
+# The loop runs once. It is there because `break` leaves a guard much faster than an exception does.
+_SOURCE = """
+def make(_lw_on_miss):
+    def launch({parameters}):
+        _lw_table = None
+        try:
+            while _lw_table is None:
+                {guard}
+        except {Exception}:
+            pass
+        if _lw_table is None:
+            return _lw_on_miss({arguments})
+        _lw_results = {results}
+        if _lw_status := {entry}(_lw_table, _lw_results):
+            {recover}(_lw_status, _lw_table, _lw_results)
+        {finish}
+    launch.__qualname__ = {name!r}
+    return launch
+"""
+
 
 class _Code:
     """Straight-line Python that evaluates each path once."""
 
-    def __init__(self) -> None:
+    def __init__(self, roots: Iterable[Path]) -> None:
         self.lines: list[str] = []
         self.namespace: dict[str, Any] = {}
         self._names: dict[Path, str] = {}
+        self._uses: Counter[Path] = Counter()
+        for root in roots:
+            self._count(root, 1)
+
+    def _count(self, path: Path, times: int) -> None:
+        is_new = path not in self._uses
+        self._uses[path] += times
+        for position, part in enumerate(path.parts if is_new else ()):
+            self._count(part, path.template.count(f"{{{position}}}"))
 
     def name(self, path: Path) -> str:
-        """A variable that holds the value of `path` from here on."""
+        """A variable that holds the value of `path` from here on, and so keeps it alive until the launch has ended."""
         if path not in self._names:
             if isinstance(path, Known):
                 name = f"_lw_known{len(self.namespace)}"
-                self.namespace[name] = path.value
+                self.namespace[name] = _recalling(path.value) if isinstance(path.value, Binder) else path.value
             elif not path.parts:
                 name = path.template
             else:
-                expression = self.spell(path)
+                expression = self.spell(path, self.name)
                 name = f"_lw_{len(self.lines)}"
                 self.lines.append(f"{name} = {expression}")
             self._names[path] = name
         return self._names[path]
 
-    def spell(self, path: Path) -> str:
-        return path.template.format(*map(self.name, path.parts))
+    def operand(self, path: Path) -> str:
+        """An expression for a word, or a part of a condition. One that nothing else uses needs no variable."""
+        return f"({self.spell(path, self.name)})" if path.parts and self._uses[path] == 1 else self.name(path)
+
+    def spell(self, path: Path, spell_part: Callable[[Path], str]) -> str:
+        return path.template.format(*map(spell_part, path.parts))
 
     def known(self, value: Any) -> str:
         return self.name(Known(value))
 
 
 def launcher_factory(
-    defaults: dict[str, Any], traced: TracedKernel, executable: Executable, seeds: Iterator[int]
+    defaults: dict[str, Any], interface: Interface, executable: Executable, seeds: Iterator[int]
 ) -> Callable[[OnMiss], Launcher]:
     """Makes launchers with these parameters and defaults. Arguments that do not fit go to `on_miss`."""
-    code = _Code()
-    for condition in traced.record.conditions:
-        test = code.spell(condition)
-        code.lines.append(f"if not ({test}): raise {code.known(LookupError)}")
-    words = [code.name(part.path) for part in traced.record.words]
-    layout = "".join(part.layout for part in traced.record.words)
-    if any(op.kind is ops.RANDOM for function in reachable(traced.function) for op in function.body.walk()):
-        words, layout = [f"{code.known(seeds.__next__)}()", *words], f"=Q{layout}"
+    code = _Code([*interface.conditions, *(part.path for part in interface.words)])
+    for condition in interface.conditions:
+        test = code.spell(condition, code.operand)
+        code.lines.append(f"if not ({test}): break")
+    words = [code.operand(part.path) for part in interface.words]
+    layout = "".join(part.layout for part in interface.words)
+    if interface.draws_random:  # last, so that a launch that misses does not use up a seed
+        table = f"{code.known(struct.Struct(f'={layout}').pack)}({', '.join(words)})"
+        code.lines.append(f"_lw_words = {table}")
+        table = f"{code.known(struct.Struct('=Q').pack)}({code.known(seeds.__next__)}()) + _lw_words"
     else:
-        layout = f"={WORD_BYTES}x{layout}"
-    code.lines.append(f"_lw_table = {code.known(struct.Struct(layout).pack)}({', '.join(words)})")
-    results, returned = "None", "None"
-    if traced.result_type is not None:
-        dtypes = [value.dtype for value in traced.function.body.terminator.operands]
-        results = f"{code.known(ctypes.c_char * (WORD_BYTES * len(dtypes)))}()"
-        returned = f"{code.known(_result_reader(traced.result_type, dtypes))}(_lw_results)"
-    guard = "\n            ".join(code.lines)
-    source = f"""
-def make(_lw_on_miss):
-    def launch({", ".join(f"{name}={code.known(default)}" for name, default in defaults.items())}):
-        try:
-            {guard}
-        except {code.known(Exception)}:
-            _lw_table = None
-        if _lw_table is None:
-            return _lw_on_miss(({"".join(f"{name}, " for name in defaults)}))
-        _lw_results = {results}
-        if _lw_status := {code.known(executable.entry)}(_lw_table, _lw_results):
-            {code.known(executable.recover)}(_lw_status, _lw_table, _lw_results)
-        return {returned}
-    launch.__qualname__ = {traced.function.name!r}
-    return launch
-"""
-    exec(compile(source, f"<launch of {traced.function.name}>", "exec"), code.namespace)
+        table = f"{code.known(struct.Struct(f'={WORD_BYTES}x{layout}').pack)}({', '.join(words)})"
+    code.lines.append(f"_lw_table = {table}")
+    results, finish = _receive_results(code, interface)
+    source = _SOURCE.format(
+        name=interface.name,
+        parameters=", ".join(f"{name}={code.known(default)}" for name, default in defaults.items()),
+        arguments=_tuple(defaults),
+        guard=f"\n{' ' * 16}".join(code.lines),
+        Exception=code.known(Exception),
+        entry=code.known(executable.entry),
+        recover=code.known(executable.recover),
+        results=results,
+        finish=finish,
+    )
+    exec(compile(source, f"<launch of {interface.name}>", "exec"), code.namespace)
     make: Callable[[OnMiss], Launcher] = code.namespace.pop("make")
     return make
 
 
-def _result_reader(result_type: Any, dtypes: list[Scalar]) -> Callable[[Any], Any]:
+def _recalling(bind: Binder) -> Callable[[Any], Any]:
+    """`bind`, behind native code that recognises the layouts of NumPy arrays in a tenth of the time."""
+    answers: dict[bytes, tuple[Any, ...]] = {}
+
+    def learn(value: Any, layout: bytes | None = None) -> tuple[Any, ...]:
+        answer = bind(value)
+        # A layout has only the address of the dtype, which must therefore live on. A structured one can be edited.
+        if layout is not None and not value.dtype.names:
+            if len(answers) >= MAX_REMEMBERED_LAYOUTS:
+                answers.clear()
+            answers[layout] = *answer, value.dtype
+        return answer
+
+    return builtin("recall", answers, learn)
+
+
+def _receive_results(code: _Code, interface: Interface) -> tuple[str, str]:
+    """The expression that makes room for a kernel's results, and the statements that return them as host values."""
+    if interface.result_type is None:
+        return code.known(bytearray()), "return None"
+    dtypes = interface.result_dtypes
     layout = "".join(f"{'B' if dtype is u1 else layout_code(dtype)}{WORD_BYTES - dtype.nbytes}x" for dtype in dtypes)
-    unpack = struct.Struct(f"={layout}").unpack
-    if isinstance(result_type, Scalar):
-        return lambda results: unpack(results)[0]
+    names = [f"_lw_result{position}" for position in range(len(dtypes))]
+    unread = iter(names)
 
-    def assemble(wanted: Any, numbers: Iterator[Any]) -> Any:
+    def nested(shape: tuple[int, ...]) -> str:
+        return _tuple(nested(shape[1:]) for _ in range(shape[0])) if shape else next(unread)
+
+    def value(wanted: Any) -> str:
         if isinstance(wanted, tuple):
-            return tuple([assemble(part, numbers) for part in wanted])
-        return unflatten(wanted, numbers)
+            return _tuple(map(value, wanted))
+        if isinstance(wanted, StructType):
+            members = ", ".join(f"{name!r}: {value(member)}" for name, member in wanted.members.items())
+            return f"{code.known(typed_struct)}({code.known(wanted)}, {{{members}}})"
+        if isinstance(wanted, MatrixType):
+            cells = f"{code.known(np.array)}({nested(wanted.shape)}, {code.known(wanted.dtype.numpy)})"
+            return f"{code.known(typed)}({cells})"
+        return next(unread)
 
-    return lambda results: assemble(result_type, iter(unpack(results)))
+    unpack = f"{_tuple(names)} = {code.known(struct.Struct(f'={layout}').unpack)}(_lw_results)"
+    return (
+        f"{code.known(bytearray(WORD_BYTES * len(dtypes)).copy)}()",
+        f"{unpack}; return {value(interface.result_type)}",
+    )
+
+
+def _tuple(items: Iterable[str]) -> str:
+    return f"({''.join(f'{item}, ' for item in items)})"

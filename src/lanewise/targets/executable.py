@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable
 from typing import Protocol
 
-Results = ctypes.Array[ctypes.c_char] | None
+Results = bytearray
 
 
 class Executable(Protocol):

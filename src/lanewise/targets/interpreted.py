@@ -35,6 +35,5 @@ class _InterpretedKernel:
 
     def recover(self, status: int, table: bytes, results: Results) -> None:
         numbers = interpret(self.function, table)
-        if results is not None:
-            yielded = zip(self.function.body.terminator.operands, numbers, strict=True)
-            results.raw = b"".join(encode(value.dtype, number).ljust(WORD_BYTES, b"\0") for value, number in yielded)
+        yielded = zip(self.function.body.terminator.operands, numbers, strict=True)
+        results[:] = b"".join(encode(value.dtype, number).ljust(WORD_BYTES, b"\0") for value, number in yielded)

@@ -153,9 +153,7 @@ def convert(value_type: ValueType, value: Any) -> Any:
     """A copy of `value` with the given type. Lists serve for matrices, dicts for structs, and a number fills either."""
     if isinstance(value_type, StructType):
         given = _given_members(value_type, value)
-        return _typed_struct(
-            value_type, {name: convert(kind, given[name]) for name, kind in value_type.members.items()}
-        )
+        return typed_struct(value_type, {name: convert(kind, given[name]) for name, kind in value_type.members.items()})
     if isinstance(value_type, MatrixType):
         return typed(_given_cells(value_type, value))
     assert isinstance(value_type, Scalar)
@@ -177,9 +175,7 @@ def unflatten(value_type: ValueType, numbers: Iterable[Any]) -> Any:
     """The value whose leaves are the first of `numbers`."""
     remaining = iter(numbers)
     if isinstance(value_type, StructType):
-        return _typed_struct(
-            value_type, {name: unflatten(kind, remaining) for name, kind in value_type.members.items()}
-        )
+        return typed_struct(value_type, {name: unflatten(kind, remaining) for name, kind in value_type.members.items()})
     if isinstance(value_type, MatrixType):
         entries = list(itertools.islice(remaining, len(value_type.leaves)))
         return typed(converted(entries, value_type.dtype).reshape(value_type.shape))
@@ -218,14 +214,16 @@ def _construct_struct(struct: StructType, args: tuple[Any, ...], members: dict[s
     return convert(struct, dict.fromkeys(struct.members, 0) | by_position | members)
 
 
-def _typed_struct(struct: StructType, entries: dict[str, Any]) -> Struct:
+def typed_struct(struct: StructType, entries: dict[str, Any]) -> Struct:
+    """The value that owns `entries`, which already have the types of its members."""
     value = object.__new__(Struct)
-    value._type = struct
-    value._entries = entries
+    object.__setattr__(value, "__dict__", {"_type": struct, "_entries": entries})
     return value
 
 
 def _entries(struct: Struct) -> dict[str, Any]:
+    if type(struct) is Struct:  # each launch that passes it gets here, and its own attribute lookup is slow
+        return dict(object.__getattribute__(struct, "_entries"))
     return {name: struct[name] for name in struct._names()}
 
 

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import ctypes
 import threading
 from collections.abc import Callable
 from functools import partial
-from itertools import compress
 
 from lanewise.errors import CompilationError
-from lanewise.ir.interpreter import interpret
 from lanewise.ir.nodes import Function
 from lanewise.ir.printer import show
 from lanewise.options import CpuOptions
 from lanewise.passes.aliasing import Aliasing, Pair
 from lanewise.passes.dead_code import remove_dead_code
-from lanewise.passes.overlap import overlap_test
+from lanewise.passes.overlap import overlapping_pairs
 from lanewise.passes.pipeline import Pass, memory_passes, run_passes, scalar_passes
 from lanewise.targets.cpu import support, toolchain
 from lanewise.targets.cpu.costs import CostModel
@@ -31,8 +28,6 @@ from lanewise.targets.cpu.summary import summarise
 from lanewise.targets.executable import Executable, Results
 from lanewise.types.scalars import f16
 
-# The entry point lets go of the GIL itself, and leaves any exception for ctypes to raise.
-_Entry = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)
 _linking = threading.Lock()
 
 
@@ -82,12 +77,10 @@ class _Variant:
         code, reporter = toolchain.compile_object(str(module), machine), partial(report, module.sites)
         with _linking:
             library = toolchain.link(code, {**support.addresses(), REPORTER: id(reporter)}, [ENTRY])
-        self.entry: Callable[[bytes, Results], int] = _Entry(library[ENTRY])
-        vars(self.entry)["keeps_alive"] = library, reporter
+        self.entry: Callable[[bytes, Results], int] = support.builtin("enter", library[ENTRY], library, reporter)
 
     def overlapping_in(self, table: bytes) -> frozenset[Pair]:
-        _, *flags = interpret(overlap_test(self.aliasing.assumed.values()), table)
-        return self.aliasing.overlapping.union(compress(self.aliasing.assumed, flags))
+        return self.aliasing.overlapping.union(overlapping_pairs(self.aliasing.assumed.values(), table))
 
 
 class _CpuKernel:
@@ -97,8 +90,9 @@ class _CpuKernel:
         self.entry = self.variants[0].entry
 
     def recover(self, status: int, table: bytes, results: Results) -> None:
-        if any(variant.entry(table, results) == 0 for variant in self.variants[1:]):
-            return
+        for variant in self.variants[1:]:
+            if not variant.entry(table, results):
+                return
         variant = self.variants[0]
         while status:  # each round knows of more overlaps, so this ends
             variant = self.compile(variant.overlapping_in(table))

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from lanewise.ir import ops
 from lanewise.ir.memory import WORD_BYTES
 from lanewise.ir.nodes import Argument, Constant, Function, Op, Region, Value
 from lanewise.passes.aliasing import Aliasing, storage
-from lanewise.passes.overlap import overlap_test
+from lanewise.passes.overlap import spans
 from lanewise.targets.cpu.machine import Machine
 from lanewise.targets.cpu.partial_totals import TotalKeeper
 from lanewise.targets.cpu.private_copies import PrivateCopies
 from lanewise.targets.cpu.reports import Site
-from lanewise.targets.cpu.support import MAX_THREADS, declarations
+from lanewise.targets.cpu.support import MAX_THREADS, OVERLAP_GROUP, declarations
 from lanewise.targets.llvm.arithmetic import element_type, stored_type
 from lanewise.targets.llvm.emitter import Emitter
 from lanewise.targets.llvm.text import FunctionText, Operand, word
@@ -32,6 +33,7 @@ class Module:
         self.machine = machine
         self.aliasing = aliasing
         self.sites: list[Site] = []
+        self.globals = [f"@{REPORTER} = external global i8"]
         self.functions: list[FunctionText] = []
         self._outlined: dict[Function, str] = {}
         main = _ThreadEmitter(self, self.new_function("main", _LAUNCH, _TABLE, _RESULTS), _LAUNCH, _TABLE)
@@ -39,7 +41,7 @@ class Module:
         self._write_entry()  # last, when all that was assumed about overlap is known
 
     def __str__(self) -> str:
-        return "\n".join([declarations(), f"@{REPORTER} = external global i8", *map(str, self.functions)])
+        return "\n".join([declarations(), *self.globals, *map(str, self.functions)])
 
     def new_function(self, name: str, *parameters: Operand, linkage: str = "internal") -> FunctionText:
         self.functions.append(FunctionText(f"{linkage} i32 @{name}({', '.join(map(str, parameters))}) {_ATTRIBUTES}"))
@@ -64,18 +66,33 @@ class Module:
 
     def _write_entry(self) -> None:
         code = self.new_function(ENTRY, _TABLE, _RESULTS, linkage="")
+        if self.aliasing.assumed:
+            with code.unless(code.compare("icmp eq", self._test_overlap(code), 0)):
+                code.close("ret i32 1")
+        record = code.stack("%launch")
+        code.call("void", "lw.begin", record, _TABLE, f"ptr @{REPORTER}")
+        code.call("i32", "main", record, _TABLE, _RESULTS)
+        code.call("void", "lw.end", record)
+        code.close("ret i32 0")
+
+    def _test_overlap(self, code: FunctionText) -> Operand:
+        function, pairs = spans(self.aliasing.assumed.values())
+        masks: defaultdict[tuple[int, int], int] = defaultdict(int)
+        for buffer, other in pairs:
+            masks[buffer, other - other % OVERLAP_GROUP] |= 1 << other % OVERLAP_GROUP
+        tests = ", ".join(f"i32 {buffer}, i32 {group}, i32 {mask}" for (buffer, group), mask in masks.items())
+        self.globals.append(f"@overlap_tests = private constant [{3 * len(masks)} x i32] [{tests}]")
+        room = max(group for _, group in masks) + OVERLAP_GROUP
+        starts, ends = code.stack(f"[{room} x i64]"), code.stack(f"[{room} x i64]")
         emitter = Emitter(code, _TABLE)
 
-        def launch(flags: Sequence[Value]) -> None:
-            with code.unless(emitter.scalars.logical_not(emitter.operand(flags[0]))):
-                code.close("ret i32 1")
-            record = code.stack("%launch")
-            code.call("void", "lw.begin", record, _TABLE, f"ptr @{REPORTER}")
-            code.call("i32", "main", record, _TABLE, _RESULTS)
-            code.call("void", "lw.end", record)
-            code.close("ret i32 0")
+        def store(bounds: Sequence[Value]) -> None:
+            for array, values in ((starts, bounds[::2]), (ends, bounds[1::2])):
+                for position, value in enumerate(values):
+                    code.store(emitter.operand(value), code.offset(array, position * WORD_BYTES))
 
-        emitter.emit_region(overlap_test(self.aliasing.assumed.values()).body, launch)
+        emitter.emit_region(function.body, store)
+        return code.call("i32", "lw.overlaps", starts, ends, "ptr @overlap_tests", word(len(masks)))
 
 
 class _ThreadEmitter(TotalKeeper):
@@ -87,12 +104,12 @@ class _ThreadEmitter(TotalKeeper):
         self.launch = launch
         self.record = Operand("ptr", "%record")
         self.record_bytes = 0
-        self.privatised: list[PrivateCopies] = []  # for the next threaded loop
+        self.privatised: list[Op] = []  # for the next threaded loop
         self.rules |= {
             ops.ASSERT: self.emit_assert,
             ops.PRINT: self.emit_print,
             ops.PURE_CALL: self.emit_pure_call,
-            ops.PRIVATIZE: lambda op: self.privatised.append(PrivateCopies(op)),
+            ops.PRIVATIZE: lambda op: self.privatised.append(op),
             ops.PARALLEL: lambda op: self.emit_lanes(op) if op.attribute.lanes else self.emit_threads(op),
         }
 
@@ -133,6 +150,29 @@ class _ThreadEmitter(TotalKeeper):
         else:
             gang.lane_by_lane(op.results, lambda lane: call([gang.lane_of(value, lane) for value in op.operands]))
 
+    def shared_atomic(self, op: Op, pointer: Operand, *operands: Operand) -> Operand:
+        """An atomic instruction can fault on a cell that is not aligned, so such a cell is updated under a lock."""
+        code, dtype, buffer = self.code, op.result.dtype, op.operands[0].memref.buffer
+        if buffer is None or buffer.aligned:
+            return super().shared_atomic(op, pointer, *operands)
+        old = code.variable(self.scalars.constant(dtype, 0))
+        excess = code.binary("and", code.convert("ptrtoint", pointer, "i64"), dtype.nbytes - 1)
+        for is_aligned in code.cases(code.compare("icmp eq", excess, 0), likely=True):
+            update = super().shared_atomic if is_aligned else self.locked_atomic
+            code.write(old, update(op, pointer, *operands))
+        return code.read(old)
+
+    def locked_atomic(self, op: Op, pointer: Operand, *operands: Operand) -> Operand:
+        """The instruction works on an aligned copy of the cell."""
+        code, dtype = self.code, op.result.dtype
+        copy = code.stack(stored_type(dtype))
+        code.call("void", "lw.lock_cells")
+        self.store(dtype, self.load(dtype, pointer), copy)
+        old = super().shared_atomic(op, copy, *operands)
+        self.store(dtype, self.load(dtype, copy), pointer)
+        code.call("void", "lw.unlock_cells")
+        return old
+
     # Reports.
 
     def write_record(self, op: Op, numbers: Sequence[Value], mask: Operand | None) -> None:
@@ -166,15 +206,18 @@ class _ThreadEmitter(TotalKeeper):
     # Threads.
 
     def emit_threads(self, op: Op) -> None:
-        code, privatised, chunks = self.code, self.privatised, self.operand(op.operands[1])
-        self.privatised = []
+        code, chunks = self.code, self.operand(op.operands[1])
+        privatised, self.privatised = [PrivateCopies(hint, op) for hint in self.privatised], []
         partials = Operand("ptr", "null")  # each chunk's reductions
         if op.results:
             size = code.binary("mul", code.binary("add", chunks, 1), len(op.results) * WORD_BYTES)
             partials = code.call("ptr", "lw.allocate", self.launch, size)
             code.continue_if(code.compare("icmp ne", partials, Operand("ptr", "null")), "failed", likely=True)
         threads = code.call("i64", "lw.threads", chunks, word(op.attribute.max_threads or MAX_THREADS))
-        records = [copies.open(self, threads) for copies in privatised]
+        records = []
+        for copies in privatised:
+            record, threads = copies.open(self, threads)
+            records.append(record)
 
         name, context = self.outline(op, partials, list(zip(privatised, records, strict=True)))
         status = code.call("i32", "lw.run", self.launch, f"ptr @{name}", context, chunks, threads)

@@ -8,14 +8,19 @@ from __future__ import annotations
 import ctypes
 import os
 import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from string import Template
+from typing import Any
+
+import numpy as np
 
 from lanewise.targets.cpu.machine import Machine, available_cores, machine_for
 from lanewise.targets.cpu.toolchain import Library, compile_object, link
 
 MAX_THREADS = 256
+OVERLAP_GROUP = 32  # how many buffers `lw.overlaps` compares with another at once
 COPY_HEADER_BYTES = 64  # before each private copy, to say whether it is in use
 
 _SPIN_MICROSECONDS = 200  # how long an idle worker stays awake
@@ -25,6 +30,9 @@ _MAX_COPY_BYTES = 1 << 30
 _POOL_BYTES = 128 * (2 + MAX_THREADS)
 
 _thread_limit = ctypes.c_int64()
+_new_builtin = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)(
+    ("PyCFunction_NewEx", ctypes.pythonapi)
+)
 
 
 def set_thread_limit(limit: int | None) -> None:
@@ -41,7 +49,7 @@ def _read(name: str) -> str:
 
 
 def _definitions() -> str:
-    return "".join(map(_read, ("launch", "pool", "copies")))
+    return "".join(map(_read, ("builtins", "overlap", "launch", "pool", "copies")))
 
 
 @cache
@@ -57,6 +65,7 @@ def declarations() -> str:
 
 def support_module(machine: Machine) -> str:
     return _read("shared") + Template(_definitions()).substitute(
+        words_before_class=object.__basicsize__ // ctypes.sizeof(ctypes.c_void_p) - 1,
         pause=machine.spin_hint,
         pool_bytes=_POOL_BYTES,
         spin_ticks=_SPIN_MICROSECONDS * machine.ticks_per_microsecond,
@@ -74,11 +83,20 @@ def _library() -> Library:
     python_api = re.findall(r"^declare \w+ @(Py\w+)", source, re.M)
     imports = {name: ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0 for name in python_api}
     imports["lw.thread_limit"] = ctypes.addressof(_thread_limit)
-    library = link(compile_object(source, machine, optimise=False), imports, [*_exports(), "lw.pool"])
+    imports["lw.ndarray"] = id(np.ndarray)
+    library = link(
+        compile_object(source, machine, optimise=False), imports, [*_exports(), "lw.pool", "lw.enter", "lw.recall"]
+    )
     library.detach()  # workers may be running this code while the interpreter exits
     if hasattr(os, "register_at_fork"):  # a child has none of the workers
         os.register_at_fork(after_in_child=lambda: ctypes.memset(library["lw.pool"], 0, _POOL_BYTES))
     return library
+
+
+def builtin(name: str, *bound: object) -> Callable[..., Any]:
+    """One of the functions in `builtins.ll`. It holds on to `bound`, which is its `self`."""
+    function: Callable[..., Any] = _new_builtin(_library()[f"lw.{name}"], bound, None)
+    return function
 
 
 def addresses() -> dict[str, int]:

@@ -17,6 +17,7 @@ declare void @PyThread_release_lock(ptr)
 @backwards = private alias i1, ptr getelementptr (i8, ptr @lw.pool, i64 36)
 @busy = private alias i32, ptr getelementptr (i8, ptr @lw.pool, i64 128)
 @started = private alias i64, ptr getelementptr (i8, ptr @lw.pool, i64 136)
+@cell_lock = private alias i32, ptr getelementptr (i8, ptr @lw.pool, i64 192)
 @workers = private alias i8, ptr getelementptr (i8, ptr @lw.pool, i64 256)
 ; The next chunk of a worker's share, the end of that share, the lock that it sleeps on, whether it does, and the sum
 ; of the share's first and last chunks. Worker 0 is the launching thread.
@@ -27,6 +28,26 @@ define i64 @lw.threads(i64 %chunks, i64 %most) {
   %allowed = call i64 @llvm.smin(i64 %limit, i64 %most)
   %threads = call i64 @llvm.smin(i64 %allowed, i64 %chunks)
   ret i64 %threads
+}
+
+; Stands in for an atomic instruction where a cell is not aligned, which some processors refuse.
+define void @lw.lock_cells() {
+entry:
+  br label %try
+try:
+  %was_held = atomicrmw xchg ptr @cell_lock, i32 1 acquire
+  %is_ours = icmp eq i32 %was_held, 0
+  br i1 %is_ours, label %done, label %wait
+wait:
+  $pause
+  br label %try
+done:
+  ret void
+}
+
+define void @lw.unlock_cells() {
+  store atomic i32 0, ptr @cell_lock release, align 4
+  ret void
 }
 
 ; Calls `task(context, chunk, worker)` for each chunk, until one returns 1.
