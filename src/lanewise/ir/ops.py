@@ -153,6 +153,7 @@ class Schedule:
     # iterations in lockstep. Only such a loop may stand inside another PARALLEL.
     lanes: int = 0
     tail: Tail = Tail.MASKED
+    is_edge: bool = False  # it runs only what a faster version of the same loop leaves over
 
 
 def is_rare(op: Op) -> bool:

@@ -12,6 +12,7 @@ from lanewise.passes.aliasing import Aliasing
 from lanewise.passes.atomics import plan_atomics
 from lanewise.passes.cells import keep_cells_in_locals
 from lanewise.passes.dead_code import remove_dead_code
+from lanewise.passes.factoring import factor_sums
 from lanewise.passes.inline import inline_calls
 from lanewise.passes.promote import promote_locals
 from lanewise.passes.random import expand_random
@@ -38,6 +39,7 @@ def memory_passes(aliasing: Aliasing, *, fast_math: bool) -> list[Pass]:
         partial(promote_locals, with_selects=True),  # now that loops are unrolled and shared locals are reduced
         partial(keep_cells_in_locals, aliasing=aliasing),  # also the cells of updates that have just become plain
         promote_locals,
+        factor_sums,
         partial(simplify, aliasing=aliasing),
         remove_dead_code,
     ]

@@ -20,7 +20,7 @@ from lanewise.types.arrays import Array, Baked, Block, Member, array_type
 from lanewise.types.base import ValueType
 from lanewise.types.structs import Path
 
-MAX_BAKED_EXTENT = 4  # a last axis this short holds components, as in an (N, 3) array
+MAX_BAKED_EXTENT = 16  # a last axis this short holds components or features, as in an (N, 3) array
 
 Steps = list[tuple[int, int]]  # the stride and extent of each axis along which the address moves, shortest stride first
 

@@ -45,7 +45,7 @@ def test_divergent_loop_runs_in_lanes():
     assert lanes >= 4
 
 
-@pytest.mark.parametrize("columns", [5, 33, 200])
+@pytest.mark.parametrize("columns", [17, 33, 200])
 def test_interior_of_a_stencil_has_no_gather_and_no_check(columns):
     @lw.kernel
     def smooth(u: Grid, out: Grid):

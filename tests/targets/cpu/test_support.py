@@ -125,3 +125,18 @@ def test_ctrl_c_stops_a_long_loop(tmp_path):
             assert process.communicate(timeout=60)[0] == "interrupted, then 285\n"
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("cells", [64, 3_000_000, 40_000_000], ids=["all threads", "some threads", "one thread"])
+def test_many_updates_in_an_iteration_lose_nothing(cells):
+    @lw.kernel
+    def spread(starts: Integers, counts: Integers):
+        for i in starts:
+            for step in lw.static(range(27)):
+                counts[starts[i] + step] += 1
+
+    lw.init(arch=lw.cpu, cpu_max_num_threads=8)
+    starts, counts = np.random.default_rng(2).integers(0, 30, 50_000, np.int32), np.zeros(cells, np.int32)
+    spread(starts, counts)
+    assert counts[:56].tolist() == np.convolve(np.bincount(starts), np.ones(27, int)).tolist()
+    assert not counts[56:].any()

@@ -17,6 +17,7 @@ from lanewise.passes.unrolling import constant_trips
 from lanewise.targets.cpu.lanes import UNIFORM, VARYING, Lanes
 from lanewise.targets.cpu.machine import CACHE_LINE, Machine
 from lanewise.targets.cpu.runs import Run, find_runs
+from lanewise.targets.cpu.short_integers import loads_short_integer
 from lanewise.targets.llvm.addressing import Address
 
 MAX_REGISTERS = 4  # for each value of a gang
@@ -95,15 +96,15 @@ class CostModel:
         loops = [op for op in inside if op.kind in ops.LOOPS]
         carried = [value for op in loops for value in op.body.arguments if lanes.is_varying(value)]
         strides = [lanes.byte_stride(Address.of(op)) for op in inside if op.kind.accesses]
-        if VARYING in strides and not loops:  # the lanes' accesses already overlap
-            registers = 1
-        elif len(varying) <= _SMALL_BODY and len(carried) <= 1 and all(abs(step or 0) <= 8 for step in strides):
+        if VARYING in strides:  # the accesses of the lanes already overlap
+            registers = 2 if loops or len(varying) <= _SMALL_BODY else 1
+        elif any(map(loads_short_integer, varying)) or (len(varying) <= _SMALL_BODY and len(carried) <= 1 and all(abs(step or 0) <= 8 for step in strides)):  # these take half a register
             registers = MAX_REGISTERS
         else:
             registers = 2
-        import os
 
-        registers = int(os.environ.get("PUMP", registers))
+        if 2 * sum(op.results[0].dtype.nbytes == 8 for op in varying) > len(varying):  # these take two registers
+            registers = max(registers // 2, 1)
         while registers > 1 and (trips < 2 * registers * width or not _fits_stack(body, registers * width)):
             registers //= 2
         return registers * width

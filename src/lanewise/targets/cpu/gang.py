@@ -41,7 +41,7 @@ class Gang:
         operand, stride = self.emitter.operand(value), self.lanes.stride(value)
         if stride is VARYING:
             return operand
-        vector = self.arithmetic.broadcast(operand)
+        vector = self.emitter.hoister.once((value, self.width), (value,), lambda: self.arithmetic.broadcast(operand))
         return self.code.binary("add", vector, self.steps(operand.type, stride)) if stride else vector
 
     def steps(self, element: str, stride: int = 1) -> Operand:

@@ -20,7 +20,7 @@ from lanewise.targets.llvm.arithmetic import Arithmetic, stored_type
 from lanewise.targets.llvm.text import Operand, vector_type
 from lanewise.types.scalars import Integer, i32, i64, u1, u8
 
-_MIN_PREFETCH_BYTES = 256
+_MIN_PREFETCH_BYTES = 1024
 _MAX_DENSE_STEP = 4  # elements from one lane's record to the next, for them to be cut from one wide access
 
 
@@ -95,7 +95,7 @@ class GangMemory:
     def first_pointer(self, access: Op) -> Operand:
         """Lane 0's, where the address is strided."""
         memref, terms, displacement = self.address(access)
-        return self.code.offset(self.emitter.advance(self.emitter.base(memref), terms), displacement)
+        return self.code.offset(self.emitter.advance(memref, terms), displacement)
 
     def pointers(self, access: Op) -> list[Operand]:
         """One for each lane, and safe for the idle ones too."""
@@ -129,9 +129,7 @@ class GangMemory:
         others = [term for term in terms if term not in shared]
         sizes = [size if isinstance(size, int) else 1 for _, size in others]
         scale = memref.dtype.nbytes if self.is_private(access) else math.gcd(8, *sizes)
-        start = self.gang.remember(
-            (storage(memref), *shared), lambda: self.emitter.advance(self.emitter.base(memref), shared)
-        )
+        start = self.gang.remember((storage(memref), *shared), lambda: self.emitter.advance(memref, shared))
         scaled = tuple((index, size // scale if isinstance(size, int) else size) for index, size in others)
         return self.code.offset(start, displacement), scaled, scale
 

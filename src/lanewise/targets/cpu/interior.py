@@ -67,15 +67,24 @@ class _Splitter(Simplifier):
             ops.PARALLEL, (start, end), types, replace(schedule, lanes=width, tail=tail), (body,)
         ).results
 
-        def edge(side: Value, *totals: Value) -> list[Value]:
-            is_left = self.apply(ops.EQ, side, 0)
-            first, last = self.apply(ops.SELECT, is_left, lower, end), self.apply(ops.SELECT, is_left, start, upper)
+        def edge(first: Value, last: Value, totals: Sequence[Value]) -> list[Value]:
             bounds = self.apply(ops.MAX, first, lower), self.apply(ops.MIN, last, upper)  # shows their ranges
-            return self.combine_all(reductions, totals, self.parallel([bounds], schedule, iteration, totals))
+            terms = self.parallel([bounds], replace(schedule, is_edge=True), iteration, totals)
+            return self.combine_all(reductions, totals, terms)
+
+        def either_edge(side: Value, *totals: Value) -> list[Value]:
+            is_left = self.apply(ops.EQ, side, 0)
+            return edge(
+                self.apply(ops.SELECT, is_left, lower, end), self.apply(ops.SELECT, is_left, start, upper), totals
+            )
+
+        def edges() -> list[Value]:
+            if start is lower:
+                return edge(end, upper, totals)
+            return self.count(constant(i32, 0), constant(i32, 2), either_edge, totals, ops.ROLLED)
 
         has_edges = self.apply(ops.OR, self.apply(ops.NE, start, lower), self.apply(ops.NE, end, upper))
-        sides = constant(i32, 0), constant(i32, 2)
-        return self.branch(has_edges, lambda: self.count(*sides, edge, totals, ops.ROLLED), lambda: totals)
+        return self.branch(has_edges, edges, lambda: totals)
 
     def is_idempotent(self, body: Region) -> bool:
         """Whether running an iteration again is harmless, and cheaper than the masked gang that it saves."""

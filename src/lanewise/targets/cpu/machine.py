@@ -55,7 +55,7 @@ class Machine:
         return self.has_mask_registers or (self.has("avx2") and nbytes >= 4)
 
     def can_gather(self, nbytes: int) -> bool:
-        """AVX2 has gathers too, but they are no quicker than a load for each lane, and on some processors far slower."""
+        """AVX2's gathers are no quicker than a load for each lane, and on some processors far slower."""
         return self.has_mask_registers and nbytes >= 4
 
     @property

@@ -12,7 +12,7 @@ from lanewise.passes.rewriter import Rewriter
 from lanewise.passes.simplify import simplify
 from lanewise.passes.unrolling import constant_trips
 
-_MAX_NARROW_TRIPS = 4
+_MAX_NARROW_TRIPS = 6
 _MAX_SERIAL_TRIPS = 16  # of all such axes together
 
 

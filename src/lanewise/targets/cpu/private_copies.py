@@ -15,9 +15,10 @@ from lanewise.targets.cpu.machine import Machine
 from lanewise.targets.cpu.support import COPY_HEADER_BYTES
 from lanewise.targets.llvm.arithmetic import Arithmetic, bits_type
 from lanewise.targets.llvm.emitter import Emitter
-from lanewise.targets.llvm.text import FunctionText, Operand, vector_type, word
+from lanewise.targets.llvm.text import TRUE, FunctionText, Operand, vector_type, word
 from lanewise.types.scalars import Scalar, i64, u1, u8
 
+_MAX_UPDATES_WITH_ATOMICS = 16
 _MERGE_BYTES = 1 << 15  # of one chunk of a merge
 # Fields of %copies.
 _TARGET, _BYTES, _MEMORY, _DISTANCE, _THREADS, _IS_EXCLUSIVE = (
@@ -72,27 +73,30 @@ def _is_plain_array(memref: Value) -> bool:
 class PrivateCopies:
     """The code for one PRIVATIZE op."""
 
-    def __init__(self, op: Op) -> None:
+    def __init__(self, op: Op, loop: Op) -> None:
+        # With many updates in an iteration copies nearly always pay, and code for atomics takes long to compile.
+        self.has_atomics = sum(inner.kind is ops.ATOMIC for inner in loop.walk()) <= _MAX_UPDATES_WITH_ATOMICS
         self.memref, self.updates = op.operands
         self.kind: Elementwise = op.attribute
         self.dtype: Scalar = u8 if self.memref.dtype is u1 else self.memref.dtype
         identity = self.memref.dtype.numpy.type(ops.identity(self.kind, self.memref.dtype))
         self.identity_bits = int(identity.view(f"u{self.dtype.nbytes}"))
 
-    def open(self, emitter: Emitter, threads: Operand) -> Operand:
-        """Decide on the launching thread whether there will be copies, and return the record of that."""
+    def open(self, emitter: Emitter, threads: Operand) -> tuple[Operand, Operand]:
+        """Decide whether there will be copies. Returns the record of that, and how many of the threads may run."""
         code, view = emitter.code, self.memref.memref
         size = word(view.buffer.itemsize if view.buffer else view.size * view.dtype.nbytes)
         for extent in view.buffer.shape if view.buffer else ():
             size = code.binary("mul", size, emitter.operand(extent_value(extent, i64)))
         fill = word(sum(self.identity_bits << shift for shift in range(0, 64, self.dtype.bitwidth)))
         record, target = code.stack("%copies"), emitter.base(self.memref)
-        code.call("void", "lw.open_copies", record, target, size, fill, emitter.operand(self.updates), threads)
-        return record
+        updates, has_atomics = emitter.operand(self.updates), f"i1 {int(self.has_atomics)}"
+        return record, code.call("i64", "lw.open_copies", record, target, size, fill, updates, threads, has_atomics)
 
     def claim(self, code: FunctionText, record: Operand, worker: Operand) -> tuple[Operand, Operand]:
         """The memory that a worker accumulates into, and whether no other thread does."""
-        return code.call("ptr", "lw.own_copy", record, worker), _field(code, record, _IS_EXCLUSIVE)
+        is_exclusive = _field(code, record, _IS_EXCLUSIVE) if self.has_atomics else TRUE
+        return code.call("ptr", "lw.own_copy", record, worker), is_exclusive
 
     def close(self, code: FunctionText, record: Operand, launch: Operand, merge: str) -> Operand:
         """Merge and free the copies with the task named `merge`, and return its status."""

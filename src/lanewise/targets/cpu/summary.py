@@ -18,18 +18,18 @@ def summarise(kernel: Function) -> str:
 
 def _describe(region: Region, private: set[Storage], *, threaded: bool) -> Iterator[str]:
     """The edges of a loop that has a version for its interior are left out."""
-    after_interior = False
     for op in region.ops:
         if op.kind is ops.PRIVATIZE:
             private.add(storage(op.operands[0]))
-        elif op.kind is ops.PARALLEL and op.attribute.lanes:
-            width, after_interior = op.attribute.lanes, op.attribute.tail is not ops.Tail.MASKED
+        elif op.kind is ops.PARALLEL and op.attribute.is_edge:
+            continue
+        elif op.kind is ops.PARALLEL and (width := op.attribute.lanes):
             how = f"{width} lanes" if width > 1 else "scalar"
             yield f"{_place(op)}: {'parallel' if threaded else 'serial'} loop, {how}"
             remarks = Counter(_remarks(op, private))
             yield from (f"  {place}: {what} x{count}" for (place, what), count in remarks.items())
             yield from _describe(op.body, private, threaded=False)
-        elif not after_interior or not any(inner.attribute == ops.ROLLED for inner in op.walk()):
+        else:
             for inner in op.regions:
                 yield from _describe(inner, private, threaded=threaded or op.kind is ops.PARALLEL)
             if op.kind is ops.PARALLEL:

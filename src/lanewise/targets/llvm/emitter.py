@@ -11,6 +11,7 @@ from lanewise.ir.nodes import Argument, Constant, Elementwise, Label, Op, OpKind
 from lanewise.passes.aliasing import Storage, storage
 from lanewise.targets.llvm.addressing import Address, Term
 from lanewise.targets.llvm.arithmetic import Arithmetic, bits_type, literal, stored_type
+from lanewise.targets.llvm.hoisting import Hoister
 from lanewise.targets.llvm.text import FunctionText, Operand, Variable
 from lanewise.types.scalars import Integer, Scalar, i64
 
@@ -24,6 +25,7 @@ class Emitter:
         self.code = code
         self.table = table
         self.scalars = Arithmetic(code)
+        self.hoister = Hoister(code)
         self.values: dict[Value, Operand] = {}
         self.counters: dict[Value, Operand] = {}  # loop indices as the i64 that they are counted in
         self.bases: dict[Storage, Operand] = {}
@@ -47,6 +49,9 @@ class Emitter:
                 self.emit_elementwise(op, op.kind)
             elif op.kind is ops.YIELD:
                 on_yield(op.operands)
+            elif op.kind in ops.LOOPS:
+                with self.hoister.loop(op):
+                    self.rules[op.kind](op)
             else:
                 self.rules[op.kind](op)
 
@@ -108,15 +113,25 @@ class Emitter:
                 self.bases[key] = self.read_table("ptr", memref.slot)
         return self.bases[key]
 
-    def advance(self, pointer: Operand, terms: Iterable[Term]) -> Operand:
-        for index, stride in terms:
-            distance = self.code.binary("mul nsw", self.widened(index), self.operand(extent_value(stride, i64)))
-            pointer = self.code.offset(pointer, distance)
-        return pointer
+    def advance(self, memref: Value, terms: Iterable[Term]) -> Operand:
+        """The base of `memref` plus `terms`, of which those that change least often are added first."""
+
+        def add_last(terms: list[Term]) -> Operand:
+            if not terms:
+                return self.base(memref)
+            *earlier, (index, stride) = terms
+
+            def add() -> Operand:
+                distance = self.code.binary("mul nsw", self.widened(index), self.operand(extent_value(stride, i64)))
+                return self.code.offset(add_last(earlier), distance)
+
+            return self.hoister.once((storage(memref), *terms), (index,), add)
+
+        return add_last(sorted(terms, key=lambda term: self.hoister.depth(term[0])))
 
     def pointer(self, access: Op) -> Operand:
         memref, terms, displacement = Address.of(access)
-        return self.code.offset(self.advance(self.base(memref), terms), displacement)
+        return self.code.offset(self.advance(memref, terms), displacement)
 
     def load(self, dtype: Scalar, pointer: Operand) -> Operand:
         return self.scalars.from_memory(self.code.load(stored_type(dtype), pointer), dtype)

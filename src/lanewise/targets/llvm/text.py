@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 _WEIGHTS = {
@@ -30,6 +30,9 @@ class Operand(NamedTuple):
         return int(self.type[1 : self.type.index(" ")]) if self.type[0] == "<" else 1
 
 
+TRUE = Operand("i1", "1")
+
+
 class Variable(NamedTuple):
     """A stack slot, which LLVM turns into phis."""
 
@@ -53,12 +56,13 @@ class FunctionText:
     def __init__(self, header: str) -> None:
         self.header = header
         self.prologue: list[str] = []  # runs first, so its values are visible everywhere
-        self.lines: list[str] = []
+        self.lines: list[str] = []  # where instructions go now
+        self._pieces = [self.prologue, self.lines]
         self.count = 0
         self.is_open = True  # whether the current block still lacks its terminator
 
     def __str__(self) -> str:
-        return "\n".join([f"define {self.header} {{", *self.prologue, *self.lines, "}"])
+        return "\n".join([f"define {self.header} {{", *(line for piece in self._pieces for line in piece), "}"])
 
     # Instructions.
 
@@ -70,11 +74,21 @@ class FunctionText:
     def do(self, instruction: str) -> None:
         self.lines.append(instruction)
 
+    def gap(self) -> list[str]:
+        """Room at this point for instructions that are written later."""
+        gap: list[str] = []
+        self.lines = []
+        self._pieces += [gap, self.lines]
+        return gap
+
     @contextmanager
-    def in_prologue(self) -> Iterator[None]:
-        body, self.lines = self.lines, self.prologue
+    def writing_to(self, lines: list[str]) -> Iterator[None]:
+        current, self.lines = self.lines, lines
         yield
-        self.lines = body
+        self.lines = current
+
+    def in_prologue(self) -> AbstractContextManager[None]:
+        return self.writing_to(self.prologue)
 
     def binary(self, opcode: str, left: Operand, right: Operand | int) -> Operand:
         return self.value(left.type, f"{opcode} {left}, {_name(right, left)}")
@@ -187,6 +201,9 @@ class FunctionText:
 
     def cases(self, condition: Operand, *, likely: bool | None = None) -> Iterator[bool]:
         """Iterate over this to write the two arms of a branch, the true one first."""
+        if condition is TRUE:
+            yield True
+            return
         otherwise, after = self.label(), self.label()
         self.continue_if(condition, otherwise, likely=likely)
         yield True
