@@ -17,12 +17,13 @@ Assumed = Collection[tuple[Buffer, Buffer]]
 
 
 def spans(assumed: Assumed) -> tuple[Function, list[tuple[int, int]]]:
-    """A kernel that yields the start and the end of each buffer in turn, and each pair as two positions among those."""
+    """A kernel that yields the buffers' starts and then their ends, and the pairs as positions among the buffers."""
     buffers = {buffer.address.index: buffer for pair in assumed for buffer in pair}
     positions = {slot: position for position, slot in enumerate(sorted(buffers))}
     b = Folder()
     with b.inside(Region()) as body:
-        b.emit(ops.YIELD, [bound for slot in positions for bound in _span(b, buffers[slot])])
+        starts, ends = zip(*(_span(b, buffers[slot]) for slot in positions), strict=True)
+        b.emit(ops.YIELD, starts + ends)
     return Function("spans", body), [(positions[a.address.index], positions[b.address.index]) for a, b in assumed]
 
 
@@ -30,7 +31,7 @@ def overlapping_pairs(assumed: Assumed, table: bytes) -> list[Pair]:
     """Those of the pairs that overlap in a launch."""
     function, positions = spans(assumed)
     bounds = interpret(function, table)
-    starts, ends = bounds[::2], bounds[1::2]
+    starts, ends = bounds[: len(bounds) // 2], bounds[len(bounds) // 2 :]
     return [
         (first.address.index, second.address.index)
         for (first, second), (a, b) in zip(assumed, positions, strict=True)

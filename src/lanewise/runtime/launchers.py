@@ -25,6 +25,8 @@ OnMiss = Callable[[tuple[Any, ...]], Any]
 
 MISSING = object()  # the default of a parameter that has none
 
+_MAX_CALL_ARGUMENTS = 30  # CPython passes more than this through a list, which is slower
+
 # The loop runs once. It is there because `break` leaves a guard much faster than an exception does.
 _SOURCE = """
 def make(_lw_on_miss):
@@ -97,14 +99,7 @@ def launcher_factory(
     for condition in interface.conditions:
         test = code.spell(condition, code.operand)
         code.lines.append(f"if not ({test}): break")
-    words = [code.operand(part.path) for part in interface.words]
-    layout = "".join(part.layout for part in interface.words)
-    if interface.draws_random:  # last, so that a launch that misses does not use up a seed
-        table = f"{code.known(struct.Struct(f'={layout}').pack)}({', '.join(words)})"
-        code.lines.append(f"_lw_words = {table}")
-        table = f"{code.known(struct.Struct('=Q').pack)}({code.known(seeds.__next__)}()) + _lw_words"
-    else:
-        table = f"{code.known(struct.Struct(f'={WORD_BYTES}x{layout}').pack)}({', '.join(words)})"
+    table = _pack_table(code, interface, seeds)
     code.lines.append(f"_lw_table = {table}")
     results, finish = _receive_results(code, interface)
     source = _SOURCE.format(
@@ -121,6 +116,19 @@ def launcher_factory(
     exec(compile(source, f"<launch of {interface.name}>", "exec"), code.namespace)
     make: Callable[[OnMiss], Launcher] = code.namespace.pop("make")
     return make
+
+
+def _pack_table(code: _Code, interface: Interface, seeds: Iterator[int]) -> str:
+    words = [(code.operand(part.path), part.layout) for part in interface.words]
+    if interface.draws_random:
+        words.insert(0, (f"{code.known(seeds.__next__)}()", "Q"))
+    packed = []
+    for start in range(0, max(len(words), 1), _MAX_CALL_ARGUMENTS):
+        batch = words[start : start + _MAX_CALL_ARGUMENTS]
+        no_seed = "" if start or interface.draws_random else f"{WORD_BYTES}x"
+        pack = struct.Struct(f"={no_seed}{''.join(layout for _, layout in batch)}").pack
+        packed.append(code.known(pack) + _tuple(expression for expression, _ in batch))
+    return packed[0] if len(packed) == 1 else f"b''.join({_tuple(packed)})"
 
 
 def _recalling(bind: Binder) -> Callable[[Any], Any]:

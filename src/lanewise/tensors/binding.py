@@ -47,11 +47,14 @@ class Binder:
     def __init__(self, annotation: NDArray | None, name: str) -> None:
         self.wanted = annotation or NDArray()
         self.name = name
+        self._accepted: set[Array] = set()
         self._remembered: dict[Hashable, tuple[Array, bytes]] = {}
 
     def __call__(self, value: Any) -> tuple[Array, bytes]:
         if isinstance(value, Tensor):
-            self.wanted.check(value.kernel_type, self.name)
+            if value.kernel_type not in self._accepted:
+                self.wanted.check(value.kernel_type, self.name)
+                self._accepted.add(value.kernel_type)
             return value.kernel_type, value.kernel_words
         cells = value if type(value) is np.ndarray else _as_numpy(value, self.name)
         layout = (cells.dtype, cells.shape, cells.strides, cells.flags.num)
@@ -102,6 +105,11 @@ def _member_view(buffer: Buffer, ndim: int, member: Scalar | MatrixType, offset:
 def _is_torch(value: object) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
+
+
+def host_memory(tensor: Any) -> list[Cells]:
+    """NumPy arrays on all the memory of a tensor of any kind."""
+    return list(tensor._blocks.values()) if isinstance(tensor, Tensor) else [_as_numpy(tensor, "a tensor")]
 
 
 def _as_numpy(value: Any, name: str) -> Cells:

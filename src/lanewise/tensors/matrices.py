@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
@@ -157,7 +158,7 @@ class Matrix:
     @property
     def declared_type(self) -> MatrixType | None:
         """None for a value made without a dtype, whose entries a kernel takes as literals."""
-        return matrix_type(self.shape, resolve_scalar(self._cells.dtype)) if self._typed else None
+        return _type_of(self._cells.shape, self._cells.dtype) if self._typed else None
 
     def get_shape(self) -> tuple[int, ...]:
         return self.shape
@@ -397,9 +398,14 @@ def view(cells: Cells) -> Matrix:
     return _wrap(cells, True, is_view=True)
 
 
+@functools.cache
+def _type_of(shape: tuple[int, ...], dtype: np.dtype[Any]) -> MatrixType:
+    return matrix_type(shape, resolve_scalar(dtype))
+
+
 def _wrap(cells: Cells, is_typed: bool, is_view: bool = False) -> Matrix:
     value = object.__new__(Vector if cells.ndim == 1 else Matrix)
-    value.__dict__.update(_cells=cells, _typed=is_typed, _is_view=is_view)
+    object.__setattr__(value, "__dict__", {"_cells": cells, "_typed": is_typed, "_is_view": is_view})
     return value
 
 

@@ -14,14 +14,11 @@ from lanewise.targets.cpu.machine import Machine
 from lanewise.targets.cpu.partial_totals import TotalKeeper
 from lanewise.targets.cpu.private_copies import PrivateCopies
 from lanewise.targets.cpu.reports import Site
-from lanewise.targets.cpu.support import MAX_THREADS, OVERLAP_GROUP, declarations
+from lanewise.targets.cpu.support import ENTRY, MAX_THREADS, OVERLAP_GROUP, REPORTER, declarations
 from lanewise.targets.llvm.arithmetic import element_type, stored_type
 from lanewise.targets.llvm.emitter import Emitter
 from lanewise.targets.llvm.text import FunctionText, Operand, word
 from lanewise.types.scalars import Float, f64
-
-ENTRY = "lw.entry"  # i32 (ptr table, ptr results). It returns 1, having done nothing, if arguments overlap.
-REPORTER = "lw.reporter"  # the Python object that takes this module's reports
 
 _LAUNCH, _TABLE, _RESULTS = Operand("ptr", "%launch"), Operand("ptr", "%table"), Operand("ptr", "%results")
 _CONTEXT, _CHUNK, _WORKER = Operand("ptr", "%context"), Operand("i64", "%chunk"), Operand("i64", "%worker")
@@ -82,17 +79,18 @@ class Module:
             masks[buffer, other - other % OVERLAP_GROUP] |= 1 << other % OVERLAP_GROUP
         tests = ", ".join(f"i32 {buffer}, i32 {group}, i32 {mask}" for (buffer, group), mask in masks.items())
         self.globals.append(f"@overlap_tests = private constant [{3 * len(masks)} x i32] [{tests}]")
-        room = max(group for _, group in masks) + OVERLAP_GROUP
-        starts, ends = code.stack(f"[{room} x i64]"), code.stack(f"[{room} x i64]")
+        count = len(function.body.terminator.operands)
+        self.globals.append(f"@passed_spans = private global [{count} x i64] zeroinitializer")
+        bounds = code.stack(f"[{count + OVERLAP_GROUP} x i64]")  # the last group is read whole
         emitter = Emitter(code, _TABLE)
 
-        def store(bounds: Sequence[Value]) -> None:
-            for array, values in ((starts, bounds[::2]), (ends, bounds[1::2])):
-                for position, value in enumerate(values):
-                    code.store(emitter.operand(value), code.offset(array, position * WORD_BYTES))
+        def store(values: Sequence[Value]) -> None:
+            for position, value in enumerate(values):
+                code.store(emitter.operand(value), code.offset(bounds, position * WORD_BYTES))
 
         emitter.emit_region(function.body, store)
-        return code.call("i32", "lw.overlaps", starts, ends, "ptr @overlap_tests", word(len(masks)))
+        arguments = bounds, word(count // 2), "ptr @passed_spans", "ptr @overlap_tests", word(len(masks))
+        return code.call("i32", "lw.overlaps", *arguments)
 
 
 class _ThreadEmitter(TotalKeeper):

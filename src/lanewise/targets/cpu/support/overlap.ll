@@ -4,11 +4,19 @@
 ; A buffer, the first of a group, and a bit for each of the group that must be clear of it.
 %check = type {i32, i32, i32}
 
-define i32 @lw.overlaps(ptr %starts, ptr %ends, ptr %tests, i64 %count) {
+declare i32 @memcmp(ptr, ptr, i64)
+
+; The ends of the buffers follow their starts. Most launches have the same ones as the last that passed, which are kept
+; in `passed` under the GIL.
+define i32 @lw.overlaps(ptr %starts, i64 %buffers, ptr %passed, ptr %tests, i64 %count) {
 entry:
-  br label %compare
+  %ends = getelementptr i64, ptr %starts, i64 %buffers
+  %bytes = mul i64 %buffers, 16
+  %difference = call i32 @memcmp(ptr %starts, ptr %passed, i64 %bytes)
+  %is_same = icmp eq i32 %difference, 0
+  br i1 %is_same, label %apart, label %compare
 compare:
-  %number = phi i64 [0, %entry], [%following, %compare]
+  %number = phi i64 [0, %entry], [%following, %next]
   %test = getelementptr %check, ptr %tests, i64 %number
   %buffer = load i32, ptr %test
   %group_field = getelementptr %check, ptr %test, i32 0, i32 1
@@ -31,11 +39,16 @@ compare:
   %met = bitcast <32 x i1> %meets to i32
   %clashes = and i32 %met, %wanted
   %overlaps = icmp ne i32 %clashes, 0
+  br i1 %overlaps, label %together, label %next
+next:
   %following = add i64 %number, 1
   %is_last = icmp eq i64 %following, %count
-  %stops = or i1 %overlaps, %is_last
-  br i1 %stops, label %done, label %compare
-done:
-  %status = zext i1 %overlaps to i32
-  ret i32 %status
+  br i1 %is_last, label %remember, label %compare
+remember:
+  call void @llvm.memcpy(ptr %passed, ptr %starts, i64 %bytes, i1 false)
+  br label %apart
+apart:
+  ret i32 0
+together:
+  ret i32 1
 }
