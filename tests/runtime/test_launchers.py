@@ -69,7 +69,7 @@ def test_more_sizes_than_are_remembered(monkeypatch):
 
 def test_launches_leak_nothing_and_keep_no_array():
     rows = np.ones((100, 8), np.float32)
-    assert weigh(rows[0]) == 36
+    assert weigh(np.ones(8, np.float32)) == 36
     before = sys.getallocatedblocks(), sys.getrefcount(rows.dtype)
     for _ in range(20):
         for row in rows:
@@ -148,3 +148,11 @@ def test_the_variant_that_an_object_last_took_is_still_guarded():
     one.mode, other.mode = other.mode, one.mode
     assert [length(setting) for setting in (one, other) * 2] == [2, -1] * 2
     assert length.variant_count == 2
+
+
+def test_a_torch_tensor_is_seen_afresh():
+    torch = pytest.importorskip("torch")
+    x = torch.ones(4)
+    assert [weigh(x), weigh(x), weigh(x.requires_grad_())] == [10, 10, 10]
+    x.data = torch.ones(6)[::2]
+    assert weigh(x) == 6

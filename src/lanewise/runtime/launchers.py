@@ -15,7 +15,8 @@ from lanewise.frontend.record import layout_code
 from lanewise.ir.memory import WORD_BYTES
 from lanewise.targets.cpu.support import builtin
 from lanewise.targets.executable import Executable
-from lanewise.tensors.binding import MAX_REMEMBERED_LAYOUTS, Binder
+from lanewise.tensors import Tensor
+from lanewise.tensors.binding import MAX_REMEMBERED_LAYOUTS, Binder, as_numpy
 from lanewise.tensors.matrices import typed
 from lanewise.tensors.values import typed_struct
 from lanewise.types import MatrixType, StructType, u1
@@ -132,19 +133,22 @@ def _pack_table(code: _Code, interface: Interface, seeds: Iterator[int]) -> str:
 
 
 def _recalling(bind: Binder) -> Callable[[Any], Any]:
-    """`bind`, behind native code that recognises the layouts of NumPy arrays in a tenth of the time."""
+    """`bind`, behind native code that recognises the layouts of NumPy arrays several times faster."""
     answers: dict[bytes, tuple[Any, ...]] = {}
 
     def learn(value: Any, layout: bytes | None = None) -> tuple[Any, ...]:
+        if layout is None:
+            return bind(value) if isinstance(value, Tensor) else recall(as_numpy(value, bind.name))
         answer = bind(value)
         # A layout has only the address of the dtype, which must therefore live on. A structured one can be edited.
-        if layout is not None and not value.dtype.names:
+        if not value.dtype.names:
             if len(answers) >= MAX_REMEMBERED_LAYOUTS:
                 answers.clear()
             answers[layout] = *answer, value.dtype
         return answer
 
-    return builtin("recall", answers, learn)
+    recall: Callable[[Any], tuple[Any, ...]] = builtin("recall", answers, learn)
+    return recall
 
 
 def _receive_results(code: _Code, interface: Interface) -> tuple[str, str]:

@@ -56,7 +56,7 @@ class Binder:
                 self.wanted.check(value.kernel_type, self.name)
                 self._accepted.add(value.kernel_type)
             return value.kernel_type, value.kernel_words
-        cells = value if type(value) is np.ndarray else _as_numpy(value, self.name)
+        cells = value if type(value) is np.ndarray else as_numpy(value, self.name)
         layout = (cells.dtype, cells.shape, cells.strides, cells.flags.num)
         if (known := self._remembered.get(layout)) is None:
             if len(self._remembered) >= MAX_REMEMBERED_LAYOUTS:
@@ -109,10 +109,10 @@ def _is_torch(value: object) -> bool:
 
 def host_memory(tensor: Any) -> list[Cells]:
     """NumPy arrays on all the memory of a tensor of any kind."""
-    return list(tensor._blocks.values()) if isinstance(tensor, Tensor) else [_as_numpy(tensor, "a tensor")]
+    return list(tensor._blocks.values()) if isinstance(tensor, Tensor) else [as_numpy(tensor, "a tensor")]
 
 
-def _as_numpy(value: Any, name: str) -> Cells:
+def as_numpy(value: Any, name: str) -> Cells:
     """A plain NumPy array on the memory of `value`."""
     if isinstance(value, np.ndarray):
         if hasattr(value, "mask"):
@@ -123,7 +123,7 @@ def _as_numpy(value: Any, name: str) -> Cells:
             f"{name} must be an ndarray, a NumPy array or a torch tensor, not {type(value).__name__}"
         )
     try:
-        cells: Cells = value.detach().numpy()
+        cells: Cells = (value.detach() if value.requires_grad else value).numpy()
     except (TypeError, RuntimeError) as error:
         raise ArgumentTypeError(f"a kernel cannot use the memory of the torch tensor {name}: {error}") from None
     return cells

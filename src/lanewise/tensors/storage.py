@@ -79,7 +79,7 @@ def duplicate(cells: Cells) -> Cells:
 
 def is_whole_allocation(cells: Cells) -> bool:
     """Whether the storage of a tensor is all that was allocated for it, and not a member or a component of that."""
-    return bool(np.size(cells.base) == _allocated_bytes(cells.nbytes))
+    return cells.base is not None and cells.base.size == _allocated_bytes(cells.nbytes)
 
 
 def _allocated_bytes(nbytes: int) -> int:

@@ -1,5 +1,5 @@
 ; Functions that Python calls as it does its own, at a fraction of the cost of ctypes. They use only CPython's stable
-; ABI and the documented fields of a NumPy array.
+; ABI and the documented fields of a NumPy array, and they rely on the GIL.
 
 declare ptr @PyTuple_GetItem(ptr, i64)
 declare ptr @PyTuple_Pack(i64, ...)

@@ -25,7 +25,7 @@ define void @lw.begin(ptr %launch, ptr %table, ptr %reporter) {
   ret void
 }
 
-; Leaves the launch's exception, if there is one, for ctypes to raise.
+; Leaves the launch's exception, if there is one, for `enter` to raise.
 define void @lw.end(ptr %launch) {
   %state = load %launch, ptr %launch
   %thread = extractvalue %launch %state, 2
