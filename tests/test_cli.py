@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
+import lanewise as lw
 from lanewise import cli
 
 
@@ -53,3 +54,22 @@ def test_an_interrupted_demo_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(SystemExit, match="130"):
         cli.main(["demo", "--output", str(output)])
     assert output.read_bytes() == b"old"
+
+
+def test_cache_info_and_clear(tmp_path, monkeypatch, capsys):
+    @lw.kernel
+    def one() -> int:
+        return 1
+
+    lw.init(offline_cache=True, offline_cache_file_path=tmp_path)
+    assert one() == 1
+    monkeypatch.setenv("LW_OFFLINE_CACHE_FILE_PATH", str(tmp_path / "other"))
+    for arguments, report in [
+        (["info"], r"other\S*: 0 entries"),
+        (["info", "--path", str(tmp_path)], r": [23] entries, 0\.\d MiB of at most 256\.0 MiB"),
+        (["clear", "--path", str(tmp_path)], r"Removed [23] entries"),
+        (["info", "--path", str(tmp_path)], r": 0 entries"),
+    ]:
+        cli.main(["cache", *arguments])
+        assert re.search(report, capsys.readouterr().out)
+    assert not (tmp_path / "other").exists()

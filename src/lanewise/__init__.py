@@ -15,6 +15,7 @@ from lanewise.errors import (
     OutOfBoundsError,
 )
 from lanewise.frontend.definitions import func
+from lanewise.frontend.overloads import close_library as _close_library
 from lanewise.lang.exception import (
     QuadrantsAssertionError,
     QuadrantsCompilationError,
@@ -123,6 +124,8 @@ from lanewise.types import (
     uint32,
     uint64,
 )
+
+_close_library()
 
 x64, arm64, python = Arch.x64, Arch.arm64, Arch.python
 cuda, metal, vulkan, amdgpu = gpu

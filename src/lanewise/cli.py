@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import lanewise as lw
+from lanewise.cache.store import Store
 from lanewise.demo.film import film, save_gif
+from lanewise.runtime.settings import read_cache_options
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -22,11 +24,39 @@ def main(argv: Sequence[str] | None = None) -> None:
     demo.add_argument(
         "--frames", type=_positive_integer, default=150, metavar="N", help="at 25 a second (default: %(default)s)"
     )
+    summary = "show or empty the disk cache of compiled kernels"
+    cache = commands.add_parser("cache", help=summary, description=summary)
+    cache.add_argument("action", choices=("info", "clear"))
+    cache.add_argument("--path", help="what `init` is given as offline_cache_file_path (default: as for `init`)")
     arguments = parser.parse_args(argv)
     try:
-        _run_demo(arguments.output, arguments.frames)
+        if arguments.command == "demo":
+            _run_demo(arguments.output, arguments.frames)
+        else:
+            _manage_cache(arguments.action, arguments.path)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _manage_cache(action: str, path: str | None) -> None:
+    try:
+        options = read_cache_options({} if path is None else {"offline_cache_file_path": path})
+    except ValueError as error:
+        sys.exit(str(error))
+    store = Store(options)
+    files = store.files()
+    contents = f"{len(files):,} entries, {_mebibytes(sum(file.size for file in files))}"
+    if action == "info":
+        state = "" if options.offline_cache else ". The cache is turned off"
+        print(f"{store.directory}: {contents} of at most {_mebibytes(store.limit)}{state}")
+    elif left := store.clear():
+        sys.exit(f"cannot remove {left:,} of the entries in {store.directory}")
+    else:
+        print(f"Removed {contents} from {store.directory}")
+
+
+def _mebibytes(size: int) -> str:
+    return f"{size / (1 << 20):,.1f} MiB"
 
 
 def _run_demo(output: Path, frames: int) -> None:

@@ -16,10 +16,18 @@ class CpuOptions:
 
 
 @dataclass(frozen=True)
+class CacheOptions:
+    offline_cache: bool = True
+    offline_cache_file_path: str | None = None  # None is the user's cache directory
+    offline_cache_max_size_of_files: int = 256 << 20  # bytes
+
+
+@dataclass(frozen=True)
 class Options(CpuOptions):
     """All that `lw.init` decides, apart from the target and the default dtypes."""
 
     debug: bool = False  # checks `assert`, reports integer overflow, and implies `check_out_of_bound`
     check_out_of_bound: bool = True
     random_seed: int = 0
+    raise_on_templated_floats: bool = False  # refuses a float as a Template argument or a Final member
     cpu_max_num_threads: int | None = None  # None is one for each core that the process may use

@@ -45,7 +45,7 @@ def load(source, variables):
 
 def prepare(case, **options):
     """The kernel, its memory, and its arguments for each launch."""
-    lw.init(**{"fast_math": False, "verify_ir": True, **options})
+    lw.init(**{"fast_math": False, "verify_ir": True, "offline_cache": False, **options})
     memory = Memory(case.tensors)
     kernel = load(case.source, memory.objects)["kernel"]
     names = re.findall(r"(\w+):", re.search(r"def kernel\((.*)\)", case.source)[1])

@@ -15,6 +15,7 @@ from lanewise.frontend import bodies, overloads
 from lanewise.frontend.definitions import IMPLEMENTATION_RULES, Definition
 from lanewise.frontend.diagnostics import on_host
 from lanewise.frontend.overloads import AttributeName, Candidate, Decline, MethodName, Operands
+from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import RUN_TIME, Host, Item, TensorValue, is_number, leaves
 from lanewise.types.resolution import defaults
@@ -33,6 +34,9 @@ class _Jitable(Candidate):
     @functools.cached_property
     def definition(self) -> Definition:
         return Definition(self.function, IMPLEMENTATION_RULES, self.fast_math)
+
+    def traits(self) -> tuple[Any, ...]:
+        return self.inline, self.definition
 
     def attempt(self, tracer: Tracer, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
         return bodies.call(tracer, self.definition, with_typed_matrices(tracer, args), kwargs, self.inline)
@@ -55,6 +59,9 @@ class _Overload(Candidate):
         self.prefer_literal = prefer_literal
         self._chosen: dict[Hashable, Definition | Decline] = {}
 
+    def traits(self) -> tuple[Any, ...]:
+        return self.inline, self.prefer_literal, self.elementwise, self.receiver, self.is_users
+
     def receives(self, tracer: Tracer, receiver: Item) -> bool:
         if not isinstance(receiver, (*RUN_TIME, TensorValue)):
             return False
@@ -66,14 +73,20 @@ class _Overload(Candidate):
         declined = []
         for shows_value in self._tries([leaf for leaf in leaves((args, kwargs)) if is_number(leaf)]):
             types = tuple(type_of(tracer, arg, shows_value) for arg in args)
-            keywords = {name: type_of(tracer, arg, shows_value) for name, arg in kwargs.items()}
-            key = types, tuple(keywords.items()), defaults.fp, defaults.ip
-            if key not in self._chosen:
-                self._chosen[key] = self._select(types, keywords)
-            if isinstance(chosen := self._chosen[key], Definition):
+            keywords = tuple((name, type_of(tracer, arg, shows_value)) for name, arg in kwargs.items())
+            chosen = self.choose(types, keywords)
+            if self.is_extension:
+                tracer.record.assume(Path("{0}.choose({1}, {2})", *map(Known, (self, types, keywords))), chosen)
+            if isinstance(chosen, Definition):
                 return bodies.call(tracer, chosen, args, kwargs, self.inline)
             declined.append(chosen)
         return declined[0]
+
+    def choose(self, types: tuple[Any, ...], keywords: tuple[tuple[str, Any], ...]) -> Definition | Decline:
+        key = types, keywords, defaults.fp, defaults.ip
+        if key not in self._chosen:
+            self._chosen[key] = self._select(types, dict(keywords))
+        return self._chosen[key]
 
     def _tries(self, numbers: list[Item]) -> Iterator[Callable[[Item], bool]]:
         """For each try, which static numbers the selector sees as literals. Those that keep changing come last."""

@@ -21,6 +21,9 @@ class Literal(Type):
         self.literal_value = literal_value
         self.name = f"static {literal_value!r}"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Literal, (self.literal_value,)
+
     def __hash__(self) -> int:
         return hash(identity(self.literal_value))
 

@@ -9,7 +9,7 @@ from typing import Any
 from lanewise.errors import CompilationError, KernelSyntaxError, KernelTypeError
 from lanewise.frontend import conversions, diagnostics, hints, host, joins, places
 from lanewise.frontend.definitions import Definition
-from lanewise.frontend.paths import Known
+from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.tracer import Binding, Flow, Frame, Specialisation, Tracer, cut
 from lanewise.frontend.values import (
     Host,
@@ -43,6 +43,7 @@ library_specialisations: dict[Hashable, Specialisation | None] = {}
 def call(
     tracer: Tracer, definition: Definition, args: tuple[Item, ...], kwargs: dict[str, Item], inline: bool = False
 ) -> Item:
+    rely_on(tracer, definition)
     given = definition.bind(args, kwargs)
     arguments, literals = {}, set()
     for name, parameter in definition.signature.parameters.items():
@@ -70,6 +71,7 @@ def call(
         options = tracer.options
         key = key, defaults.fp, defaults.ip, options.fast_math, options.debug, options.check_out_of_bound
         known = library_specialisations
+    times_assumed = tracer.record.times_assumed
     if key not in known:
         known[key] = None
         try:
@@ -79,8 +81,17 @@ def call(
             raise
     if (found := known[key]) is None:
         raise _endless_recursion(definition)
+    if known is library_specialisations and tracer.record.times_assumed != times_assumed:
+        del known[key]  # it reached the user's code, whose reads belong in the record of each kernel
     op = tracer.builder.emit(ops.CALL, scalars(arguments), found.function.result_types, found.function)
     return with_scalars(found.result, op.results)
+
+
+def rely_on(tracer: Tracer, definition: Definition) -> None:
+    if not definition.in_library:
+        path = Path("{0}.traits()", Known(definition))
+        known = tracer.record.assumptions
+        tracer.record.assume(path, known.get(path) or definition.traits())
 
 
 def _default(definition: Definition, parameter: Any) -> Item:

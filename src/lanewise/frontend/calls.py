@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import functools
 import operator
-import warnings
+import re
 import weakref
 from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import Any
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import bodies, containers, conversions, host, overloads
+from lanewise.frontend import bodies, containers, conversions, diagnostics, hints, host, overloads, paths
+from lanewise.frontend.declarations import is_data_oriented
 from lanewise.frontend.definitions import IMPLEMENTATION_RULES, Definition, HostOnly, func_definition
 from lanewise.frontend.overloads import MethodName
 from lanewise.frontend.tracer import Tracer
@@ -27,8 +30,12 @@ from lanewise.frontend.values import (
     leaves,
     unwrap,
 )
+from lanewise.tensors import Tensor
+from lanewise.tensors.scope import KernelScopeError, refusing_host_indexing
 from lanewise.types import Template, ValueType
 from lanewise.types.resolution import as_value_type
+
+_RANDOM_MODULES = re.compile(r"(numpy\.)?random\b")
 
 _plain_functions: weakref.WeakKeyDictionary[FunctionType, Definition] = weakref.WeakKeyDictionary()
 
@@ -75,6 +82,10 @@ def is_kernel_callable(value: object) -> bool:
     return func_definition(value) is not None or bool(overloads.candidates(value))
 
 
+def _is_plain_python(value: object) -> bool:
+    return not is_kernel_callable(getattr(value, "__func__", value)) and as_value_type(value) is None
+
+
 def _identify(tracer: Tracer, item: Item) -> tuple[Item, list[Item]]:
     """What is really called, and the arguments that come before those in the parentheses."""
     if isinstance(item, Method):
@@ -91,9 +102,14 @@ def _identify(tracer: Tracer, item: Item) -> tuple[Item, list[Item]]:
         raise KernelSyntaxError("a kernel cannot call a kernel. Make the inner one a func")
     if not callable(value):
         raise KernelTypeError(f"{describe(item)} cannot be called")
-    if func_definition(type(value).__call__) is not None:
-        return _identify(tracer, host.attribute(tracer, item, "__call__"))
-    return item, []
+    if isinstance(value, functools.partial) and is_kernel_callable(value.func):
+        if host.truth(tracer, host.attribute(tracer, item, "keywords")):
+            raise KernelTypeError(f"{describe(item)} binds keywords, which a kernel cannot follow. Write a func for it")
+        callee, first = _identify(tracer, host.attribute(tracer, item, "func"))
+        bound = host.elements(tracer, host.attribute(tracer, item, "args"))
+        return callee, first + [containers.adopt(tracer, argument) for argument in bound]
+    method = containers.special_method(tracer, item, "__call__")
+    return _identify(tracer, method) if method else (item, [])
 
 
 def _place_parameters(callee: Item) -> Callable[[int | str], bool]:
@@ -114,41 +130,75 @@ def _dispatch(tracer: Tracer, callee: Item, args: tuple[Item, ...], kwargs: dict
 
 
 def call_python(tracer: Tracer, callee: Item, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
-    """Run a plain function while compiling, or compile it if it is given run-time values."""
+    """Run a plain function while compiling. Compile it if it takes run-time values, indexes tensors or calls funcs."""
     value = unwrap(callee)
     function = getattr(value, "__func__", value)
-    is_users = isinstance(function, FunctionType) and not host.is_fixed(str(function.__module__))
+    if not is_users_python(function):
+        return _run_foreign(tracer, callee, args, kwargs)
     if is_static((args, kwargs)):
-        if is_users and not tracer.frame.definition.in_library:
-            _warn_undecorated(tracer, function, "so it runs in Python while the kernel compiles and at each launch")
-        return containers.adopt(tracer, host.apply(tracer, callee, *args, **kwargs))
-    if not is_users:
-        name = getattr(value, "__name__", describe(callee))
-        given = next(leaf for leaf in leaves((args, kwargs)) if not is_static(leaf))
-        raise KernelTypeError(
-            f"`{name}` is plain Python, so it cannot take a run-time {describe(given)}. "
-            "Use the function of that name in lanewise or lanewise.math, or write a func"
-        )
-    _warn_undecorated(tracer, function, "so it is compiled as one with serial loops")
+        with contextlib.suppress(KernelScopeError), refusing_host_indexing():
+            result = _run(tracer, callee, args, kwargs)
+            if not tracer.frame.definition.in_library:
+                consequence = "so it runs in Python while the kernel compiles and at each launch"
+                _warn(tracer, f"`{function.__name__}` is not a func, {consequence}")
+            return result
+    _warn(tracer, f"`{function.__name__}` is not a func, so it is compiled as one with serial loops")
     if isinstance(value, MethodType):
         args = (host.attribute(tracer, callee, "__self__"), *args)
         callee = host.attribute(tracer, callee, "__func__")
     host.pin(tracer, callee)
+    return bodies.call(tracer, plain_definition(function), args, kwargs)
+
+
+def is_users_python(function: object) -> bool:
+    return isinstance(function, FunctionType) and not host.is_fixed(str(function.__module__))
+
+
+def plain_definition(function: Any) -> Definition:
     if function not in _plain_functions:
         _plain_functions[function] = Definition(function, IMPLEMENTATION_RULES)
-    return bodies.call(tracer, _plain_functions[function], args, kwargs)
+    return _plain_functions[function]
 
 
-def _warn_undecorated(tracer: Tracer, function: FunctionType, consequence: str) -> None:
+def _run(tracer: Tracer, callee: Item, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
+    result = host.apply(tracer, callee, *args, **kwargs)
+    if isinstance(callee, Host):
+        tracer.record.assume(paths.call(_is_plain_python, callee.path), _is_plain_python(callee.value))
+    return containers.adopt(tracer, result)
+
+
+def _run_foreign(tracer: Tracer, callee: Item, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
+    """Call a class, or a function that has no source to compile."""
+    value = unwrap(callee)
+    name = f"`{value.__name__}`" if hasattr(value, "__name__") else describe(callee)
+    if not is_static((args, kwargs)):
+        given = next(leaf for leaf in leaves((args, kwargs)) if not is_static(leaf))
+        if hints.is_container(value) or is_data_oriented(value):
+            advice = "Declare the class with lanewise's `dataclass` to make its values in a kernel"
+        elif isinstance(getattr(value, "__self__", None), list | dict | set):
+            advice = "A kernel cannot change a container on the host. Write to a field"
+        else:
+            advice = "Use the function of that name in lanewise or lanewise.math, or write a func"
+        raise KernelTypeError(f"{name} is plain Python, so it cannot take a run-time {describe(given)}. {advice}")
+    if _RANDOM_MODULES.match(type(getattr(value, "__self__", None)).__module__):
+        _warn(tracer, f"{name} runs in Python once for each launch, not for each iteration. Use lanewise's `random`")
+    result = _run(tracer, callee, args, kwargs)
+    if isinstance(unwrap(result), Tensor) and str(getattr(value, "__module__", "")).startswith("lanewise."):
+        raise KernelSyntaxError("a kernel cannot allocate a tensor. Make it in host scope, or use a vector or a matrix")
+    return result
+
+
+def _warn(tracer: Tracer, text: str) -> None:
     location = tracer.builder.location
     assert location is not None
-    text = f"`{function.__name__}` is not a func, {consequence}"
-    registry = tracer.frame.definition.function.__globals__.setdefault("__warningregistry__", {})
-    warnings.warn_explicit(text, UserWarning, location.file, location.line, registry=registry)
+    tracer.record.is_replayable = False  # so that every run warns
+    diagnostics.warn(text, UserWarning, location, tracer.frame.definition.function.__globals__)
 
 
 def operate(tracer: Tracer, operation: Callable[..., Any], *operands: Item) -> Item:
     """An operator. Python applies it if all its operands are static."""
+    if method := _operator_method(tracer, operation, operands):
+        return call(tracer, *method)
     for operand in operands:
         if (
             isinstance(operand, Host | TensorValue)
@@ -166,6 +216,15 @@ def operate(tracer: Tracer, operation: Callable[..., Any], *operands: Item) -> I
     ):
         return overloads.resolve(tracer, operation, *operands)  # so that printing a number does not bake it
     return containers.adopt(tracer, host.apply(tracer, operation, *operands))
+
+
+def _operator_method(tracer: Tracer, operation: Callable[..., Any], operands: tuple[Item, ...]) -> tuple[Item, ...]:
+    """The func that an operand's class has for an operator, followed by its other arguments, or else nothing."""
+    name = operation.__name__.rstrip("_")
+    for spelling, (receiver, *others) in (f"__{name}__", operands), (f"__r{name}__", operands[::-1]):
+        if method := containers.special_method(tracer, receiver, spelling):
+            return method, *others
+    return ()
 
 
 def _needs_elements(operation: Callable[..., Any], operands: tuple[Item, ...]) -> bool:

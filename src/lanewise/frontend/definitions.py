@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 from lanewise.errors import KernelSyntaxError, KernelTypeError
 from lanewise.frontend import hints
 from lanewise.frontend.source import Source
+from lanewise.tensors.scope import KernelScopeError
 from lanewise.types import Template
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,6 +35,8 @@ class Definition:
     """A kernel, a func or the implementation of an overload."""
 
     def __init__(self, function: Any, rules: Rules, fast_math: bool = True) -> None:
+        if isinstance(function, staticmethod | classmethod | property):
+            raise KernelTypeError(f"`@{type(function).__name__}` must be written above `@kernel` or `@func`, not below")
         if not isinstance(function, FunctionType):
             raise KernelTypeError(f"expected a function made by `def`, not {function!r}")
         self.function = function
@@ -62,6 +65,14 @@ class Definition:
             return {name: Template for name, text in written.items() if text in (Template, "Template")}
         global_names = self.function.__globals__
         return {name: hints.evaluate(text, global_names, self.enclosing_names) for name, text in written.items()}
+
+    def traits(self) -> tuple[Any, ...]:
+        """All that a trace takes from this function, apart from the values of the names that it uses."""
+        parameters = tuple((p.name, p.kind.name, p.default) for p in self.signature.parameters.values())
+        owner = self.cells["__class__"].cell_contents if "__class__" in self.cells else None
+        names = tuple(sorted(self.enclosing_names))
+        annotations = tuple(self.annotations.items())
+        return self.name, self.source, self.rules, self.fast_math, parameters, annotations, names, owner
 
     def take_receiver_by_reference(self) -> None:
         """This function is a method, whatever its first parameter is called."""
@@ -94,7 +105,7 @@ def func(function: F) -> F:
 
     @functools.wraps(function)
     def kernel_scope_only(*args: Any, **kwargs: Any) -> Any:
-        raise KernelSyntaxError(f"`{definition.name}` is a func, so only a kernel or another func can call it")
+        raise KernelScopeError(f"`{definition.name}` is a func, so only a kernel or another func can call it")
 
     # A plain function binds as a method without running any Python code, which keeps launches quick.
     vars(kernel_scope_only)["_lanewise_func"] = kernel_scope_only, definition

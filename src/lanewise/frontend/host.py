@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from lanewise.errors import KernelNameError, KernelSyntaxError, KernelTypeError
-from lanewise.frontend import paths
-from lanewise.frontend.diagnostics import compile_time, on_host
+from lanewise.frontend import hints, paths, tables
+from lanewise.frontend.diagnostics import compile_time, did_you_mean, on_host
 from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
@@ -24,6 +24,7 @@ from lanewise.frontend.values import (
     MatrixValue,
     Members,
     Method,
+    StructValue,
     TensorValue,
     Text,
     describe,
@@ -35,11 +36,12 @@ from lanewise.frontend.values import (
 )
 from lanewise.tensors import Matrix, Vector
 from lanewise.tensors.binding import is_tensor
-from lanewise.types import Scalar
+from lanewise.types import Scalar, Type
 from lanewise.types.promotion import fits, literal_type
-from lanewise.types.resolution import defaults
+from lanewise.types.resolution import as_value_type, defaults
 
 _FIXED_MODULES = ("builtins", "math", "numpy", "operator")
+_BUILTINS_THAT_LOOK_AROUND = (__import__, dir, eval, exec, globals, hash, id, input, locals, vars)
 
 
 def is_fixed(module: str) -> bool:
@@ -47,9 +49,28 @@ def is_fixed(module: str) -> bool:
     return module in _FIXED_MODULES or module.partition(".")[0] == "lanewise"
 
 
+def is_inert(value: Any) -> bool:
+    """Whether computing with `value` gives the same in every process."""
+    if isinstance(value, list | tuple):
+        return all(map(is_inert, value))
+    if isinstance(value, dict):
+        return is_inert(list(value.items()))
+    if isinstance(value, ModuleType):
+        return is_fixed(value.__name__)
+    if not callable(value):
+        return is_fixed(type(value).__module__)
+    if isinstance(value, Type | np.ufunc) or as_value_type(value) is not None:
+        return True
+    if not isinstance(owner := getattr(value, "__self__", None), ModuleType | None):
+        return is_inert(owner)
+    module = str(getattr(value, "__module__", "")).lstrip("_")
+    return is_fixed(module) and module != "numpy" and value not in _BUILTINS_THAT_LOOK_AROUND  # NumPy reads files
+
+
 def read(tracer: Tracer, value: Any, path: Path, changes: bool = False, members: Members = Members.BAKED) -> Host:
     if is_number(value):
-        changes = tracer.history.changes(path, value, tracer.owners.get(path.parameter)) or changes
+        tracer.record.numbers[path] = tracer.history.changes(path, value, tracer.owners.get(path.parameter))
+        changes = changes or tracer.record.numbers[path]
     return Host(value, path, changes, members)
 
 
@@ -64,21 +85,39 @@ def outer_name(tracer: Tracer, name: str) -> Item:
         except ValueError:
             raise KernelNameError(f"`{name}` has no value yet in the function around this one") from None
     elif name in definition.enclosing_names and name not in definition.source.code.co_names:
-        return definition.enclosing_names[name]  # only a postponed annotation mentions it
+        value = definition.enclosing_names[name]  # only a postponed annotation mentions it
+        return _assumed(tracer, value, Known(definition).attribute("enclosing_names").item(name))
     elif name in global_names:
         value, path = global_names[name], Known(global_names).item(name, label=name)
     elif name in vars(builtins):
-        return vars(builtins)[name]
+        _assumed(tracer, False, Path("{0} in {1}", Known(name), Known(global_names)))
+        return _assumed(tracer, vars(builtins)[name], Known(builtins).attribute(name))
     elif name in frame.ended_names:
         raise KernelNameError(
             f"`{name}` is not defined here, because a variable ends with the block that first assigns it. "
             "Give it a value before that block"
         )
     else:
-        raise KernelNameError(f"`{name}` is not defined")
-    if definition.in_library or isinstance(value, ModuleType) or _is_imported_as_itself(name, value):
-        return value
-    return read(tracer, value, path)
+        raise KernelNameError(f"`{name}` is not defined{did_you_mean(name, _names_in_sight(tracer))}")
+    if definition.in_library or (isinstance(value, ModuleType) and is_fixed(value.__name__)):
+        return _assumed(tracer, value, path)
+    found = read(tracer, value, path)
+    return pin(tracer, found) if _is_imported_as_itself(name, value) else found
+
+
+def _names_in_sight(tracer: Tracer) -> list[str]:
+    frame = tracer.frame
+    names = [name for scope in frame.scopes for name in scope]
+    if (receiver := frame.lookup("self")) is not None:
+        members = receiver.item.members if isinstance(receiver.item, StructValue) else dir(unwrap(receiver.item))
+        names += [f"self.{name}" for name in members]
+    return [*names, *frame.definition.function.__globals__]
+
+
+def _assumed(tracer: Tracer, value: Any, path: Path) -> Any:
+    if not tracer.frame.definition.in_library:
+        tracer.record.assume(path, value)
+    return value
 
 
 def _is_imported_as_itself(name: str, value: Any) -> bool:
@@ -92,14 +131,21 @@ def step(tracer: Tracer, template: str, compute: Callable[..., Any], *operands: 
     operands = tuple(to_host(tracer, operand) for operand in operands)
     value = on_host(compute, *map(unwrap, operands))
     sources = [operand for operand in operands if isinstance(operand, Host)]
-    if not sources:
-        return value
-    if all(map(_is_steady_number, sources)) and not (isinstance(value, int) and not fits(value, defaults.ip)):
+    if not sources or (
+        all(map(_is_steady_number, sources)) and not (isinstance(value, int) and not fits(value, defaults.ip))
+    ):
         # Testing the operands is quicker than computing again. Once one has changed, the next trace keeps the step.
         pin(tracer, sources)
+        if not _is_in_library(tracer) and not all(is_inert(unwrap(operand)) for operand in operands):
+            tracer.record.is_replayable = False
         return value
     path = Path(template, *map(path_of, operands))
     return read(tracer, value, path, any(source.changes for source in sources), sources[0].members)
+
+
+def _is_in_library(tracer: Tracer) -> bool:
+    """A kernel's arguments are read before it has a frame."""
+    return (frame := getattr(tracer, "frame", None)) is not None and frame.definition.in_library
 
 
 def _is_steady_number(source: Host) -> bool:
@@ -124,17 +170,27 @@ def apply(tracer: Tracer, function: Item, *args: Item, **kwargs: Item) -> Item:
 def attribute(tracer: Tracer, owner: Item, name: str) -> Item:
     if isinstance(owner, ModuleType) and not is_fixed(owner.__name__) and not tracer.frame.definition.in_library:
         owner = Host(owner, Known(owner))
+    if isinstance(owner, Host):  # its class says how the attribute reaches the kernel
+        cls = type(owner.value)
+        tracer.record.assume(paths.call(type, owner.path), cls)
+        tracer.record.assume(paths.call(hints.of_member, Known(cls), Known(name)), hints.of_member(cls, name))
     try:
         return step(tracer, "{0}." + name, operator.attrgetter(name), owner)
     except AttributeError as error:
-        if isinstance(owner, Host) and error.__cause__ is None:
-            raise compile_time(AttributeError)(f"cannot read `{owner.path}.{name}`: {error}") from None
-        raise
+        if error.__cause__ is not None:  # it came from the user's own code
+            raise
+        known = dir(unwrap(owner))
+        if isinstance(owner, ModuleType) and owner.__name__ == "lanewise":
+            known += [f"math.{other}" for other in owner.math.__all__]
+        subject = f"cannot read `{owner.path}.{name}`: " if isinstance(owner, Host) else ""
+        raise compile_time(AttributeError)(f"{subject}{error}{did_you_mean(name, known)}") from None
 
 
 def subscript(tracer: Tracer, owner: Item, index: Item) -> Item:
-    if isinstance(owner, Host) and isinstance(owner.value, np.ndarray):
-        tracer.constant_arrays.add(owner.path)
+    if isinstance(owner, Host):
+        tracer.record.require_class(owner)  # a dict or a tensor would take the same index, with another meaning
+        if isinstance(owner.value, np.ndarray):
+            tables.note_table(tracer, owner)
     return step(tracer, "{0}[{1}]", operator.getitem, owner, index)
 
 

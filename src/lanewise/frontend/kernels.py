@@ -8,22 +8,41 @@ from lanewise.errors import KernelSyntaxError, Location
 from lanewise.frontend import bodies, containers, diagnostics, expressions, hints, paths, statements
 from lanewise.frontend.definitions import Definition
 from lanewise.frontend.paths import Path
-from lanewise.frontend.record import History, Record
+from lanewise.frontend.record import History, Record, Words
 from lanewise.frontend.tracer import Binding, Tracer
 from lanewise.frontend.values import Host, Item, describe, scalars
 from lanewise.ir import ops
+from lanewise.ir.calls import reachable
 from lanewise.ir.nodes import Function
 from lanewise.options import Options
-from lanewise.types import NDArray, Template
+from lanewise.types import NDArray, Scalar, Template
 from lanewise.types.resolution import as_value_type
 
 _HANDLERS = expressions.HANDLERS | statements.HANDLERS
 
 
+class Interface(NamedTuple):
+    """All that a launch needs to know about a variant, besides its code."""
+
+    name: str
+    conditions: list[Path]
+    words: list[Words]
+    result_type: Any  # None, a value type, or a tuple of these
+    result_dtypes: tuple[Scalar, ...]
+    draws_random: bool
+
+
 class TracedKernel(NamedTuple):
     function: Function
     record: Record
-    result_type: Any  # None, a value type, or a tuple of these
+    result_type: Any
+
+    @property
+    def interface(self) -> Interface:
+        function, record = self.function, self.record
+        dtypes = tuple(value.dtype for value in function.body.terminator.operands)
+        draws = any(op.kind is ops.RANDOM for reached in reachable(function) for op in reached.body.walk())
+        return Interface(function.name, list(record.conditions), record.words, self.result_type, dtypes, draws)
 
 
 def parameter_annotations(definition: Definition) -> dict[str, Any]:
@@ -83,14 +102,15 @@ def trace_kernel(definition: Definition, arguments: dict[str, Any], options: Opt
             explained = diagnostics.explained(error)
             raise explained from explained.__cause__
         # A captured array that turned out to be written must not have had its elements baked.
-        if not tracer.constant_arrays & (written_arrays - assumed):
+        if not tracer.tables.keys() & (written_arrays - assumed):
             return traced
 
 
 def _trace(tracer: Tracer, definition: Definition, arguments: dict[str, Any]) -> TracedKernel:
+    bodies.rely_on(tracer, definition)
     parameters: dict[str, Item] = {}
     for name, annotation in parameter_annotations(definition).items():
-        item = containers.receive(tracer, Host(arguments[name], paths.parameter(name)), annotation)
+        item = containers.receive_argument(tracer, definition, Host(arguments[name], paths.parameter(name)), annotation)
         if isinstance(annotation, NDArray):
             tracer.record.tensor(item)
         parameters[name] = item

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from lanewise.errors import KernelTypeError
-from lanewise.frontend import bodies, conversions, host
+from lanewise.frontend import bodies, conversions, host, paths
 from lanewise.frontend.definitions import ArgumentMismatchError
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import Item, MatrixValue, describe, is_number, is_scalar, is_sequence
@@ -52,6 +52,7 @@ class Candidate:
     def __init__(self, function: Callable[..., Any], elementwise: Operands | None = None) -> None:
         self.function = function
         self.is_users = inspect.isfunction(function) and not host.is_fixed(function.__module__)
+        self.is_extension = bool(library_keys)
         self.elementwise = elementwise
         self.takes_places = False  # its first argument, if it is a place, is not loaded
         self.receiver: Any = object  # for a method or an attribute, what it belongs to
@@ -59,6 +60,10 @@ class Candidate:
     def attempt(self, tracer: Tracer, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
         """The result of the call, or a `Decline` if nothing was emitted."""
         raise NotImplementedError
+
+    def traits(self) -> tuple[Any, ...] | None:
+        """All that a trace takes from this candidate without recording it, or None if there is no telling."""
+        return None
 
     def receives(self, tracer: Tracer, receiver: Item) -> bool:
         """Whether this method or attribute belongs to the type of `receiver`."""
@@ -86,6 +91,25 @@ def _mismatch(function: Callable[..., Any], args: tuple[Item, ...], kwargs: dict
 
 
 _candidates: dict[Hashable, list[Candidate]] = {}
+library_keys: list[Hashable] = []  # in an order that is the same in every process
+
+
+def close_library() -> None:
+    """What is registered from now on extends the language."""
+    library_keys.extend(_candidates)
+
+
+def extensions() -> list[tuple[object, ...]]:
+    """The names and receivers of the extensions, which can change what a kernel means without its reaching them.
+
+    A kernel that calls something of the user's records what that means, so those are left out.
+    """
+    return [
+        (getattr(key, "__module__", None), _name(key), candidate.receiver)
+        for key, known in _candidates.items()
+        for candidate in known
+        if candidate.is_extension and host.is_inert(key)
+    ]
 
 
 def register(key: Hashable, candidate: Candidate) -> None:
@@ -116,10 +140,21 @@ def candidates(key: object) -> list[Candidate]:
         return []
 
 
+def member_names(tracer: Tracer, receiver: Item) -> list[str]:
+    """The overloaded methods and attributes that `receiver` has."""
+    return [
+        key.name
+        for key, known in _candidates.items()
+        if isinstance(key, MethodName | AttributeName) and any(each.receives(tracer, receiver) for each in known)
+    ]
+
+
 def resolve(tracer: Tracer, key: Any, /, *args: Item, **kwargs: Item) -> Item:
     """Call what `key` means for these arguments."""
     declined = []
-    for candidate in _candidates.get(key, ()):
+    for position, candidate in enumerate(_candidates.get(key, ())):
+        if candidate.is_extension:
+            tracer.record.assume(paths.call(candidates, paths.Known(key)).item(position), candidate)
         if isinstance(key, MethodName | AttributeName) and not candidate.receives(tracer, args[0]):
             continue
         if candidate.elementwise is None:

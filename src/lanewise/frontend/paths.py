@@ -53,6 +53,16 @@ class Known(Path):
         return self._label or getattr(self.value, "__name__", None) or repr(self.value)
 
 
+class Made(Known):
+    """An object that another process can make for itself, as `function(*arguments)`."""
+
+    __slots__ = ("recipe",)
+
+    def __init__(self, function: Any, *arguments: Any) -> None:
+        super().__init__(function(*arguments))
+        self.recipe = function, *arguments
+
+
 def identity(value: object) -> Hashable:
     """A key that is equal only for objects that nothing can tell apart. It is valid while `value` lives."""
     if isinstance(value, float):
@@ -72,7 +82,8 @@ def parameter(name: str) -> Path:
 
 def call(function: Any, *arguments: Path) -> Path:
     """A call of a function that always gives the same result for the same arguments."""
-    return Path(f"{{0}}({placeholders(range(1, len(arguments) + 1))})", Known(function), *arguments)
+    callee = function if isinstance(function, Known) else Known(function)
+    return Path(f"{{0}}({placeholders(range(1, len(arguments) + 1))})", callee, *arguments)
 
 
 def placeholders(positions: Iterable[int]) -> str:

@@ -1,7 +1,8 @@
 """The record of what a kernel read from the host, and of what it relied on.
 
 Its conditions guard a compiled variant, and its words are that variant's launch table. Both are paths, which keep no
-argument alive and fit any other arguments of the same structure.
+argument alive and fit any other arguments of the same structure. Its assumptions are about what is taken never to
+change while a program runs, such as the text of a func. Only another process has to check those.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from lanewise.frontend.values import Host, TensorValue, number_of
 from lanewise.ir.memory import SEED, WORD_BYTES, Slot
 from lanewise.ir.nodes import Value, argument, constant
 from lanewise.tensors import Tensor
-from lanewise.tensors.binding import binder, views
+from lanewise.tensors.binding import Binder, views
 from lanewise.types import Float, Integer, Scalar, u1
 from lanewise.types.promotion import fits, literal_type
 from lanewise.types.resolution import defaults
@@ -57,7 +58,12 @@ class History:
 
 class Record:
     def __init__(self) -> None:
-        self.conditions: dict[Path, None] = {}  # in order, because each may rely on those before it
+        # In order, because each may rely on those before it. With each is the number of assumptions before it.
+        self.conditions: dict[Path, int] = {}
+        self.assumptions: dict[Path, Any] = {}
+        self.times_assumed = 0
+        self.numbers: dict[Path, bool] = {}  # each that was read, and whether the `History` said that it changes
+        self.is_replayable = True  # another process can tell from this record whether it would trace the same
         self.words: list[Words] = []  # those after the seed
         self._word_count = SEED.index + 1
         self._scalars: dict[tuple[Path, Scalar], Value] = {}
@@ -67,7 +73,11 @@ class Record:
         self._ranges: dict[Path, Path] = {}
 
     def require(self, template: str, *parts: Path) -> None:
-        self.conditions[Path(template, *parts)] = None
+        self.conditions.setdefault(Path(template, *parts), len(self.assumptions))
+
+    def assume(self, path: Path, value: Any) -> None:
+        self.assumptions.setdefault(path, value)
+        self.times_assumed += 1
 
     def require_class(self, host: Host) -> None:
         self.require("{0}.__class__ is {1}", host.path, Known(host.value.__class__))
@@ -100,7 +110,7 @@ class Record:
                 in_range = Path("{0} <= {1} <= {2}", Known(dtype.min), host.path, Known(dtype.max))
             else:
                 in_range = Path("{0} is {1}", paths.call(literal_type, paths.call(int, host.path)), Known(dtype))
-            self.conditions[in_range] = None
+            self.require(in_range.template, *in_range.parts)
             self._ranges[host.path] = in_range
         return dtype
 
@@ -153,8 +163,8 @@ class Record:
             array = host.value.kernel_type
             type_path, words_path = host.path.attribute("kernel_type"), host.path.attribute("kernel_words")
         else:
-            bind = binder(host.declared, f"`{host.path}`")
-            array, _ = bind(host.value)
+            bind = paths.Made(Binder, host.declared, f"`{host.path}`")
+            array, _ = bind.value(host.value)
             bound = paths.call(bind, host.path)
             type_path, words_path = bound.item(0), bound.item(1)
         self.require("{0} is {1}", type_path, Known(array))

@@ -24,11 +24,16 @@ class Source:
         linecache.checkcache(self.file)
         self._lines = linecache.getlines(self.file, function.__globals__)
 
+    @property
+    def text(self) -> str:
+        """Of the whole file."""
+        return "".join(self._lines)
+
     @functools.cached_property
     def _found(self) -> tuple[FunctionNode, str]:
         # The whole file is parsed, which leaves indentation, line endings and multi-line strings to Python.
         try:
-            found = next(_candidates(_parse("".join(self._lines)), self.code, ""), None)
+            found = next(_candidates(_parse(self.text), self.code, ""), None)
         except SyntaxError:
             found = None
         if found is None:

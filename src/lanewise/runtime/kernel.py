@@ -9,19 +9,23 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 from lanewise.errors import CompilationError, InternalError, KernelNameError
 from lanewise.frontend import paths
 from lanewise.frontend.definitions import KERNEL_RULES, ArgumentMismatchError, Definition, HostOnly
-from lanewise.frontend.kernels import TracedKernel, parameter_annotations, trace_kernel
+from lanewise.frontend.kernels import Interface, TracedKernel, parameter_annotations, trace_kernel
 from lanewise.frontend.record import History
 from lanewise.runtime import session
 from lanewise.runtime.launchers import MISSING, Launcher, launcher_factory
 from lanewise.targets.cpu import inspect_kernel
+from lanewise.targets.executable import Executable
+from lanewise.types.resolution import as_value_type
 
 STAGES = ("ir", "llvm", "asm", "report")
 _MAX_COMPILES_PER_LAUNCH = 3  # a number that changes at every read is baked once, and lifted after that
+_MAX_LIKELY = 4096
 _EXTRA_STACK = 12_000  # Python frames, for long expressions and for recursion at compile time
 
 _NO_FIT = object()
@@ -80,6 +84,8 @@ class Kernel(HostOnly):
 
     def forget(self) -> None:
         self._variants: list[_Variant] = []
+        self._likely: dict[tuple[int, ...], _Variant] = {}  # by the identities of the arguments that it last ran for
+        self._is_selector: list[bool] = []  # for each parameter, whether its argument can decide the variant
         self._history = History()
         self.__call__ = self._first_launch
 
@@ -88,7 +94,7 @@ class Kernel(HostOnly):
         if stage not in STAGES:
             raise ValueError(f"stage must be one of {', '.join(STAGES)}, not {stage!r}")
         with _compiling():
-            traced = self._trace(self._in_order(args, kwargs), History(set(self._history.changing)))
+            traced = self._trace(self._by_name(self._in_order(args, kwargs)), History(set(self._history.changing)))
             return inspect_kernel(traced.function, session.current().options, stage)
 
     def _in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
@@ -98,12 +104,20 @@ class Kernel(HostOnly):
         return self._launch_any(self._in_order(args, kwargs))
 
     def _launch_any(self, arguments: tuple[Any, ...]) -> Any:
+        key = tuple(map(id, compress(arguments, self._is_selector)))
+        if (likely := self._likely.get(key)) and likely.launch is not self.__call__:
+            self.__call__ = likely.launch
+            if (result := likely.attempt(*arguments)) is not _NO_FIT:
+                return result
         tried = 0
         for _ in range(_MAX_COMPILES_PER_LAUNCH + 1):
             untried = self._variants[tried:]
             for variant in reversed(untried):
                 self.__call__ = variant.launch
                 if (result := variant.attempt(*arguments)) is not _NO_FIT:
+                    if len(self._likely) >= _MAX_LIKELY:
+                        self._likely.clear()
+                    self._likely[key] = variant
                     return result
             tried += len(untried)
             with _compiling():
@@ -117,29 +131,43 @@ class Kernel(HostOnly):
             "such as the result of a Python call or a property. Compute it before the launch and pass it"
         )
 
-    def _trace(self, arguments: tuple[Any, ...], history: History) -> TracedKernel:
+    def _by_name(self, arguments: tuple[Any, ...]) -> dict[str, Any]:
         by_name = dict(zip(self._defaults, arguments, strict=True))
         for name, value in by_name.items():
             if value is MISSING:
                 raise ArgumentMismatchError(f"cannot call `{self._definition.name}`: missing the argument `{name}`")
-        return trace_kernel(self._definition, by_name, session.current().options, history)
+        return by_name
+
+    def _trace(self, arguments: dict[str, Any], history: History) -> TracedKernel:
+        return trace_kernel(self._definition, arguments, session.current().options, history)
 
     def _compile(self, arguments: tuple[Any, ...]) -> _Variant:
         active = session.current()
-        traced = self._trace(arguments, self._history)
-        read = {part for words in traced.record.words for part in (words.path, *words.path.parts)}
+        interface, executable = self._find_or_build(active, self._by_name(arguments))
+        read = {part for words in interface.words for part in (words.path, *words.path.parts)}
         for name in self._defaults:
             if (parameter := paths.parameter(name)) not in read:
-                traced.record.require("{0} is not {1}", parameter, paths.Known(MISSING))
+                interface.conditions.append(paths.Path("{0} is not {1}", parameter, paths.Known(MISSING)))
+        self._is_selector = [as_value_type(kind) is None for kind in parameter_annotations(self._definition).values()]
+        make = launcher_factory(self._defaults, interface, executable, active.seeds)
+        active.compiled.add(self)
+        return _Variant(make(self._launch_any), make(lambda arguments: _NO_FIT))
+
+    def _find_or_build(self, active: session.Session, arguments: dict[str, Any]) -> tuple[Interface, Executable]:
+        saved = active.saved_records(self._definition)
+        if saved and (found := saved.find(arguments, self._history)) and (loaded := active.load(found[1])):
+            return found[0], loaded
+        traced = self._trace(arguments, self._history)
         try:
             executable = active.compile(traced.function)
         except CompilationError:
             raise
         except Exception as error:
             raise InternalError(f"a bug in lanewise was met while compiling {self!r}: {error!r}") from error
-        make = launcher_factory(self._defaults, traced.interface, executable, active.seeds)
-        active.compiled.add(self)
-        return _Variant(make(self._launch_any), make(lambda arguments: _NO_FIT))
+        interface = traced.interface
+        if saved and executable.name:
+            saved.add(traced.record, interface, executable.name)
+        return interface, executable
 
 
 class BoundKernel(functools.partial[Any], HostOnly):

@@ -12,12 +12,14 @@ import weakref
 from collections.abc import Iterator
 from typing import Any, Protocol
 
+from lanewise.cache import store
 from lanewise.errors import KernelRuntimeError
+from lanewise.frontend.definitions import Definition
 from lanewise.ir.nodes import Function
-from lanewise.options import Options
-from lanewise.runtime.settings import read_settings
+from lanewise.options import CacheOptions, Options
+from lanewise.runtime.replay import SavedRecords
+from lanewise.runtime.settings import read_cache_options, read_settings
 from lanewise.targets import cpu as cpu_target
-from lanewise.targets import interpreted
 from lanewise.targets.executable import Executable
 from lanewise.types.resolution import Defaults, defaults
 
@@ -57,15 +59,29 @@ class Session:
         self.seeds: Iterator[int] = itertools.count(self.options.random_seed * _SEED_SPACING % (1 << 63))
 
     def compile(self, function: Function) -> Executable:
-        target = interpreted if self.arch is Arch.python else cpu_target
-        executable: Executable = target.compile_kernel(function, self.options)
-        return executable
+        if self.arch is Arch.python:
+            from lanewise.targets import interpreted
+
+            return interpreted.compile_kernel(function, self.options)
+        return cpu_target.compile_kernel(function, self.options)
+
+    def load(self, name: str) -> Executable | None:
+        return cpu_target.load_kernel(name, self.options)
+
+    def saved_records(self, kernel: Definition) -> SavedRecords | None:
+        if self.arch is Arch.python or (disk := store.active()) is None:
+            return None
+        for_tracing = dataclasses.replace(self.options, random_seed=0, cpu_max_num_threads=None)
+        return SavedRecords(disk, kernel, store.digest(cpu_target.version(), for_tracing))
 
 
-_session = Session()
+_session: Session | None = None
 
 
 def current() -> Session:
+    if _session is None:
+        reset()
+    assert _session is not None
     return _session
 
 
@@ -78,24 +94,25 @@ def init(arch: Any = None, default_fp: Any = None, default_ip: Any = None, **opt
     settings = read_settings({name: value for name, value in given.items() if value is not None})
     logger.setLevel(settings.log_level)
     chosen = _choose_arch(os.environ.get("LW_ARCH") or os.environ.get("QD_ARCH") or arch, settings.enable_fallback)
-    _start(Session(chosen, settings.options), settings.defaults)
+    _start(Session(chosen, settings.options), settings.defaults, settings.cache)
 
 
 def reset() -> None:
     """Drop all compiled code, and go back to the default options. Tensors live for as long as they are referred to."""
-    _start(Session(), Defaults())
+    _start(Session(), Defaults(), read_cache_options({}))
 
 
 def sync() -> None:
     """Wait for every launch to finish. On the CPU, each has when it returns."""
 
 
-def _start(session: Session, dtypes: Defaults) -> None:
+def _start(session: Session, dtypes: Defaults, cache: CacheOptions) -> None:
     global _session
     ended, _session = _session, session
-    for compiled in list(ended.compiled):
+    for compiled in list(ended.compiled if ended else ()):
         compiled.forget()
     vars(defaults).update(dataclasses.asdict(dtypes))
+    store.choose(cache)
     cpu_target.set_thread_limit(session.options.cpu_max_num_threads)
 
 

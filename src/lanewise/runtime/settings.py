@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import difflib
 import logging
 import numbers
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from lanewise.options import Options
-from lanewise.targets.cpu.machine import machine_for
+from lanewise.options import CacheOptions, Options
 from lanewise.types import Scalar, f32, f64, i32, i64
 from lanewise.types.resolution import Defaults, as_value_type
 
@@ -28,7 +26,7 @@ _LOG_LEVELS = {
 _FLAGS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 _LANE_COUNTS = (1, 2, 4, 8, 16, 32, 64)
 
-# These tune another compiler's passes, memory pool or cache, and cannot change a result.
+# These tune another compiler's passes or memory pool, and cannot change a result.
 _WITHOUT_EFFECT = (
     "advanced_optimization",
     "cfg_optimization",
@@ -36,14 +34,12 @@ _WITHOUT_EFFECT = (
     "device_memory_fraction",
     "force_scalarize_matrix",
     "num_compile_threads",
-    "offline_cache",
-    "offline_cache_file_path",
-    "offline_cache_max_size_of_files",
 )
 
 
 class Settings(NamedTuple):
     options: Options
+    cache: CacheOptions
     defaults: Defaults
     enable_fallback: bool
     log_level: int
@@ -61,7 +57,7 @@ def _integer(value: Any) -> int:
     return int(value)
 
 
-def _thread_count(value: Any) -> int:
+def _positive(value: Any) -> int:
     if (count := _integer(value)) < 1:
         raise ValueError("it must be at least 1")
     return count
@@ -84,14 +80,22 @@ def _dtype(*choices: Scalar) -> Callable[[Any], Any]:
 
 
 def _cpu_model(value: Any) -> Any:
+    from lanewise.targets.cpu.machine import machine_for
+
     machine_for(value)
     return value
+
+
+def _directory(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not (path := os.fsdecode(value)) or "\0" in path:
+        raise ValueError("it must be the path of a directory")
+    return os.path.abspath(os.path.expanduser(path))
 
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {
     "check_out_of_bound": _flag,
     "cpu_lanes": _one_of({count: count for count in _LANE_COUNTS}, _integer),
-    "cpu_max_num_threads": _thread_count,
+    "cpu_max_num_threads": _positive,
     "cpu_model": _cpu_model,
     "debug": _flag,
     "default_fp": _dtype(f32, f64),
@@ -99,6 +103,10 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "enable_fallback": _flag,
     "fast_math": _flag,
     "log_level": _one_of(_LOG_LEVELS, str),
+    "raise_on_templated_floats": _flag,
+    "offline_cache": _flag,
+    "offline_cache_file_path": _directory,
+    "offline_cache_max_size_of_files": _positive,
     "random_seed": _integer,
     "verify_ir": _flag,
 }
@@ -108,22 +116,37 @@ def read_settings(given: dict[str, Any]) -> Settings:
     known = [*_PARSERS, *_WITHOUT_EFFECT]
     for name in given:
         if name not in known:
+            import difflib
+
             hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, 1))
             raise KeyError(f"`init` has no option {name}.{hint}")
+    values = _read_values(_PARSERS, given)
+    if values.get("debug"):
+        values["check_out_of_bound"] = True
+    options = Options(**{name: values[name] for name in _names(Options) if name in values})
+    dtypes = Defaults(values.get("default_fp", f32), values.get("default_ip", i32))
+    fallback, log_level = values.get("enable_fallback", True), values.get("log_level", logging.INFO)
+    return Settings(options, read_cache_options(given), dtypes, fallback, log_level)
+
+
+def read_cache_options(given: dict[str, Any]) -> CacheOptions:
+    """The environment decides these even for a program that never calls `init`."""
+    return CacheOptions(**_read_values(_names(CacheOptions), given))
+
+
+def _names(options: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(options)]
+
+
+def _read_values(names: Iterable[str], given: dict[str, Any]) -> dict[str, Any]:
     values = {}
-    for name, parse in _PARSERS.items():
+    for name in names:
         variables = [variable for prefix in ("LW_", "QD_") if os.environ.get(variable := prefix + name.upper())]
         if name not in given and not variables:
             continue
         origin, value = (name, given[name]) if name in given else (variables[0], os.environ[variables[0]])
         try:
-            values[name] = parse(value)
+            values[name] = _PARSERS[name](value)
         except ValueError as error:
             raise ValueError(f"{origin} cannot be {value!r}: {error}") from None
-    if values.get("debug"):
-        values["check_out_of_bound"] = True
-    options = Options(
-        **{field.name: values[field.name] for field in dataclasses.fields(Options) if field.name in values}
-    )
-    dtypes = Defaults(values.get("default_fp", f32), values.get("default_ip", i32))
-    return Settings(options, dtypes, values.get("enable_fallback", True), values.get("log_level", logging.INFO))
+    return values

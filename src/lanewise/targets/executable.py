@@ -18,6 +18,7 @@ class Executable(Protocol):
     yields, laid out as in the table.
     """
 
+    name: str | None  # under which the disk cache holds it
     entry: Callable[[bytes, Results], int]
 
     def recover(self, status: int, table: bytes, results: Results) -> None:

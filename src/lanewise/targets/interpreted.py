@@ -30,6 +30,7 @@ class _InterpretedKernel:
     """`entry` declines every launch, so that errors come from `recover` as they do on other targets."""
 
     def __init__(self, function: Function) -> None:
+        self.name: str | None = None
         self.function = function
         self.entry: Callable[[bytes, Results], int] = lambda table, results: 1
 

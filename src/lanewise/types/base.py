@@ -17,6 +17,7 @@ class Type:
     """The type of anything that exists while a kernel runs. Types compare by identity."""
 
     name: str
+    interned_as: tuple[Any, ...] = ()  # the arguments of `interned`, if that made it
 
     def __repr__(self) -> str:
         return self.name
@@ -85,6 +86,7 @@ def interned(make: Callable[..., T], *args: Hashable) -> T:
     known = _interned.get(key)
     if known is None:
         made = make(*args)
+        made.interned_as = make, *args
         with _interning:
             known = _interned.setdefault(key, made)
     return cast(T, known)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from lanewise.errors import CompilationError
-from lanewise.frontend import host
+from lanewise.frontend import containers, host
 from lanewise.frontend.calls import static
 from lanewise.frontend.overloads import lowers
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import RUN_TIME, Item, describe, is_static, unwrap
+from lanewise.frontend.values import RUN_TIME, Item, IterationSpace, describe, is_static, unwrap
 
 
 def static_assert(cond: Any, msg: Any = None) -> None:
@@ -26,8 +26,8 @@ def static_print(*args: Any, **options: Any) -> None:
 @lowers(static)
 def _static(tracer: Tracer, value: Item, *more: Item) -> Item:
     for item in value, *more:
-        if isinstance(item, RUN_TIME) and not is_static(item):
-            raise host.not_static(item)
+        if isinstance(item, (*RUN_TIME, IterationSpace)) and not is_static(item):
+            raise containers.not_static(tracer, item)
     return static(value, *more)
 
 
@@ -39,6 +39,7 @@ def _static_assert(tracer: Tracer, cond: Item, msg: Item = None) -> None:
 
 @lowers(static_print)
 def _static_print(tracer: Tracer, *args: Item, **options: Item) -> None:
+    tracer.record.is_replayable = False  # so that every run prints
     static_print(*(_shown(tracer, arg) for arg in args), **{key: _shown(tracer, x) for key, x in options.items()})
 
 

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+import llvmlite
 import llvmlite.binding as llvm
 
+from lanewise.cache import store, versions
 from lanewise.errors import InternalError
-from lanewise.targets.cpu.machine import Machine
+from lanewise.targets.cpu.machine import Machine, machine_for
 
 Library = Any  # llvmlite's: it maps symbols to addresses, and unloads the code when it is dropped
 
@@ -21,6 +23,25 @@ _library_numbers = itertools.count()
 def compile_object(source: str, machine: Machine, *, optimise: bool = True) -> bytes:
     with _module(source, machine) as module:
         return bytes(_target(machine, optimise).emit_object(module))
+
+
+def cached_object(source: str, machine: Machine, *, optimise: bool = True) -> bytes:
+    """`compile_object` through the disk cache."""
+    if (disk := store.active()) is None:
+        return compile_object(source, machine, optimise=optimise)
+    group, name = version(), store.digest(source, machine, optimise)
+    if entry := disk.get(group, name):
+        disk.mark_used(group, name)
+        return entry.blobs[0]
+    code = compile_object(source, machine, optimise=optimise)
+    disk.put(group, name, store.Entry(None, (code,)))
+    return code
+
+
+@cache
+def version() -> str:
+    """A name for this compiler, on this LLVM, on this processor."""
+    return store.digest(versions.COMPILER, llvmlite.__version__, llvm.llvm_version_info, machine_for(None))
 
 
 def optimised_text(source: str, machine: Machine) -> str:
@@ -75,4 +96,6 @@ def _target(machine: Machine, optimise: bool) -> Any:
 
 @cache
 def _linker() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
     return llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)

@@ -17,7 +17,10 @@ from typing import Any
 import numpy as np
 
 from lanewise.targets.cpu.machine import Machine, available_cores, machine_for
-from lanewise.targets.cpu.toolchain import Library, compile_object, link
+from lanewise.targets.cpu.toolchain import Library, cached_object, link
+
+ENTRY = "lw.entry"  # i32 (ptr table, ptr results). It returns 1, having done nothing, if arguments overlap.
+REPORTER = "lw.reporter"  # the Python object that takes this module's reports
 
 MAX_THREADS = 256
 OVERLAP_GROUP = 32  # how many buffers `lw.overlaps` compares with another at once
@@ -85,7 +88,7 @@ def _library() -> Library:
     imports["lw.thread_limit"] = ctypes.addressof(_thread_limit)
     imports["lw.ndarray"] = id(np.ndarray)
     library = link(
-        compile_object(source, machine, optimise=False), imports, [*_exports(), "lw.pool", "lw.enter", "lw.recall"]
+        cached_object(source, machine, optimise=False), imports, [*_exports(), "lw.pool", "lw.enter", "lw.recall"]
     )
     library.detach()  # workers may be running this code while the interpreter exits
     if hasattr(os, "register_at_fork"):  # a child has none of the workers
