@@ -1,15 +1,21 @@
 """The command line of the benchmarks."""
 
 import argparse
+import importlib
 import sys
+from collections.abc import Sequence
 
 from benchmarks import report, workload
 from benchmarks.race import LIBRARIES, run_race
 
+# Modules with a `run(libraries, rounds)` that yields paragraphs of Markdown.
+SUITES = ("launches", "startup")
+NAMES = (*workload.NAMES, *SUITES)
+
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description="Time lanewise against Quadrants and Numba.")
-    parser.add_argument("names", nargs="*", help=f"workloads to run (default: {' '.join(workload.NAMES)})")
+    parser.add_argument("names", nargs="*", help=f"what to run (default: {' '.join(NAMES)})")
     parser.add_argument("--rounds", type=int, default=7, help="turns that each library gets (default: %(default)s)")
     parser.add_argument(
         "--only",
@@ -19,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
         help="libraries to run (default: %(default)s)",
     )
     arguments = parser.parse_args()
-    for kind, given, known in (("workload", arguments.names, workload.NAMES), ("library", arguments.only, LIBRARIES)):
+    for kind, given, known in (("benchmark", arguments.names, NAMES), ("library", arguments.only, LIBRARIES)):
         for name in given:
             if name not in known:
                 parser.error(f"no {kind} is called {name!r}; choose from {', '.join(known)}")
@@ -28,17 +34,28 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    print(report.header(arguments.only), flush=True)
+def run_workloads(names: Sequence[str], libraries: Sequence[str], rounds: int) -> None:
+    print(report.header(libraries), flush=True)
     races = []
-    for name in arguments.names or workload.NAMES:
-        races.append(run_race(name, arguments.only, arguments.rounds))
-        print(report.row(races[-1], arguments.only), flush=True)
+    for name in names:
+        races.append(run_race(name, libraries, rounds))
+        print(report.row(races[-1], libraries), flush=True)
     if disagreements := [problem for race in races for problem in race.disagreements]:
         sys.exit("\n".join(["", "The results differ, so the times mean nothing:", *disagreements]))
-    for paragraph in report.summary(races, arguments.only, arguments.rounds):
-        print(f"\n{paragraph}")
+    print()
+    for paragraph in report.summary(races, libraries, rounds):
+        print(paragraph, end="\n\n", flush=True)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    names = arguments.names or NAMES
+    if workloads := [name for name in names if name not in SUITES]:
+        run_workloads(workloads, arguments.only, arguments.rounds)
+    for suite in (name for name in names if name in SUITES):
+        for paragraph in importlib.import_module(f"benchmarks.{suite}").run(arguments.only, arguments.rounds):
+            print(paragraph, end="\n\n", flush=True)
+    print(report.setting(arguments.only))
 
 
 if __name__ == "__main__":

@@ -10,16 +10,15 @@ from benchmarks.race import RIVALS, Race
 
 
 def header(libraries: Sequence[str]) -> str:
-    titles = ["Workload", *(f"{who} (ms)" for who in libraries), "Speed-up"]
-    titles += [f"{who} first call (s)" for who in libraries]
-    return f"{_line(titles)}\n{_line(['---'] + ['---:'] * (len(titles) - 1))}"
+    first_calls = [f"{who} first call (s)" for who in libraries]
+    return titles(["Workload", *(f"{who} (ms)" for who in libraries), "Speed-up", *first_calls])
 
 
 def row(race: Race, libraries: Sequence[str]) -> str:
     ratio = _speed_up(race)
     verdict = "RESULTS DIFFER" if race.disagreements else f"{ratio:.2f}x" if ratio else "-"
     times = [f"{race.times[who] * 1e3:.2f}" for who in libraries]
-    return _line([race.name, *times, verdict, *(f"{race.first_calls[who]:.2f}" for who in libraries)])
+    return line([race.name, *times, verdict, *(f"{race.first_calls[who]:.2f}" for who in libraries)])
 
 
 def summary(races: Sequence[Race], libraries: Sequence[str], rounds: int) -> Iterator[str]:
@@ -35,12 +34,15 @@ def summary(races: Sequence[Race], libraries: Sequence[str], rounds: int) -> Ite
     yield from (_bandwidth(race, libraries) for race in races if "copy" in race.times)
     if len(libraries) == 1:
         yield "With one library there is nothing to check the results against."
-    versions = ", ".join(f"{package} {version(package)}" for package in (*libraries, "llvmlite", "numpy"))
     yield (
         f"Times are the median of {rounds} interleaved rounds, each the fastest of {worker.RUNS_PER_TURN} runs. "
-        "A first call is the first run in a new process, with disk caches off. "
-        f"{machine.description()}; Python {platform.python_version()}, {versions}."
+        "A first call is the first run in a new process, with disk caches off."
     )
+
+
+def setting(libraries: Sequence[str]) -> str:
+    versions = ", ".join(f"{package} {version(package)}" for package in (*libraries, "llvmlite", "numpy"))
+    return f"{machine.description()}; Python {platform.python_version()}, {versions}."
 
 
 def _speed_up(race: Race) -> float | None:
@@ -55,5 +57,10 @@ def _bandwidth(race: Race, libraries: Sequence[str]) -> str:
     return f"A memory copy on {machine.THREADS} threads reads and writes {copy / 1e9:.1f} GB/s. {race.name}: {shares}."
 
 
-def _line(cells: Sequence[str]) -> str:
+def titles(cells: Sequence[str]) -> str:
+    """The first two lines of a table."""
+    return f"{line(cells)}\n{line(['---'] + ['---:'] * (len(cells) - 1))}"
+
+
+def line(cells: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
