@@ -211,9 +211,10 @@ def test_dataclass_passed_as_template():
 
     assert typed(Settings(1)) == 1
     settings = Settings(3)
-    assert templated(settings) == 3
-    settings.gain = 4
-    assert templated(settings) == 4
+    with pytest.warns(DeprecationWarning, match="Declare `s` of `templated` as Settings"):
+        assert templated(settings) == 3
+        settings.gain = 4
+        assert templated(settings) == 4
 
 
 def test_final_member_is_never_stale():
@@ -234,7 +235,8 @@ def test_final_member_is_never_stale():
 
     assert two_reads(Final[int], frozen=True) == (2, 5)
     assert two_reads(Final[int], unsafe_hash=True) == (2, 5)
-    assert two_reads(Final[int]) == (2, 5)
+    with pytest.raises(TypeError, match=r"`c\.steps` is Final.* frozen"):
+        two_reads(Final[int])
     assert two_reads("Final[int]", frozen=True) == (2, 5)
 
     class Mode(enum.Enum):
@@ -251,9 +253,8 @@ def test_final_member_is_never_stale():
     def factor(c: Choice) -> lw.i32:
         return lw.static(c.mode.factor)
 
-    assert factor(Choice(Mode.FAST)) == 2
-    Mode.FAST.factor = 3
-    assert factor(Choice(Mode.FAST)) == 3
+    with pytest.raises(TypeError, match=r"`c\.mode` is Final.* `factor`"):
+        factor(Choice(Mode.FAST))
 
 
 def test_unsupported_members_are_not_ignored():
@@ -273,10 +274,10 @@ def test_unsupported_members_are_not_ignored():
         def __init__(self, power):
             self.power = power
 
-    def powers():
+    def powers(annotation):
         @dataclasses.dataclass
         class Car:
-            engine: Engine
+            engine: annotation
 
         @lw.kernel
         def power(car: Car) -> lw.i32:
@@ -284,7 +285,9 @@ def test_unsupported_members_are_not_ignored():
 
         return power(Car(Engine(3))), power(Car(Engine(4)))
 
-    assert powers() == (3, 4)
+    assert powers(lw.Template) == (3, 4)
+    with pytest.raises(lw.QuadrantsSyntaxError, match=r"`car\.engine`.* data_oriented"):
+        powers(Engine)
 
     @dataclasses.dataclass
     class Pair:

@@ -1,6 +1,8 @@
 """Funcs, their parameters and results, and calls of plain Python."""
 
+import functools
 import math
+import random
 
 import numpy as np
 import pytest
@@ -225,3 +227,96 @@ def test_a_func_cannot_be_called_from_the_host():
 
     with pytest.raises(lw.KernelSyntaxError, match="`helper` is a func"):
         helper()
+
+
+def test_plain_python_that_indexes_a_tensor_or_calls_a_func_is_compiled():
+    @lw.data_oriented
+    class Counter:
+        def __init__(self):
+            self.cell = lw.field(int, ())
+
+        def bump(self):
+            self.cell[None] += 1
+
+        @property
+        def count(self):
+            return self.cell[None]
+
+        @lw.func
+        def plus(self, n):
+            return self.count + n
+
+        @property
+        def following(self):
+            return self.plus(1)
+
+        @lw.kernel
+        def run(self) -> tuple[int, int]:
+            for _ in range(10):
+                self.bump()
+            return self.count, self.following
+
+    counter = Counter()
+    with pytest.warns(UserWarning, match="`bump` is not a func, so it is compiled"):
+        assert [counter.run(), counter.run()] == [(10, 11), (20, 21)]
+    assert counter.count == 20
+
+
+@pytest.mark.parametrize("draw", [random.random, np.random.rand, np.random.default_rng(0).random])
+def test_random_numbers_from_python_give_a_warning(draw):
+    @lw.kernel
+    def noise() -> float:
+        return draw()
+
+    with pytest.warns(UserWarning, match="once for each launch, not for each iteration"):
+        assert 0 <= noise() <= 1
+
+
+def test_a_partial_func_follows_its_bound_arguments():
+    @lw.func
+    def scale(gain, x):
+        return gain * x
+
+    @lw.kernel
+    def apply(function: lw.Template, x: int) -> int:
+        return function(x)
+
+    assert [apply(functools.partial(scale, gain), 2) for gain in (3, 4)] == [6, 8]
+    with pytest.raises(lw.KernelTypeError, match="binds keywords"):
+        apply(functools.partial(scale, x=1), 2)
+
+
+def test_funcs_can_define_the_operators_of_objects_and_structs():
+    @lw.dataclass
+    class Dual:
+        value: float
+        slope: float
+
+        @lw.func
+        def __mul__(self, other):
+            return Dual(self.value * other.value, self.value * other.slope + self.slope * other.value)
+
+        @lw.func
+        def __radd__(self, number):
+            return Dual(number + self.value, self.slope)
+
+    @lw.data_oriented
+    class Ring:
+        def __init__(self):
+            self.cells = lw.field(float, 3)
+
+        @lw.func
+        def __getitem__(self, i):
+            return self.cells[i % 3]
+
+        @lw.func
+        def __setitem__(self, i, value):
+            self.cells[i % 3] = value
+
+    @lw.kernel
+    def run(ring: lw.Template, x: float) -> float:
+        y = 1 + Dual(x, 1) * Dual(x, 1)
+        ring[4], ring[-1] = y.value, y.slope
+        return ring[1] * 100 + ring[2]
+
+    assert run(Ring(), 3) == 1006

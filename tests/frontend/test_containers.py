@@ -36,7 +36,7 @@ class Inner:
     steps: Final[int]
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(frozen=True)
 class Outer:
     inner: Inner
     particle: Particle

@@ -250,3 +250,16 @@ def test_stages_see_earlier_writes_in_their_bounds():
     a = np.zeros(6, np.int32)
     staged(a)
     assert a.tolist() == [7, 7, 7, 7, 7, 0]
+
+
+def test_a_loop_over_a_dense_node_visits_its_cells():
+    counts, blocks = lw.field(int), lw.root.dense(lw.ij, (2, 1))
+    blocks.dense(lw.ij, 2).place(counts)
+
+    @lw.kernel
+    def mark():
+        for i, j in blocks:
+            counts[i, j] += 1
+
+    mark()
+    assert counts.to_numpy().tolist() == [[1, 0], [1, 0], [0, 0], [0, 0]]

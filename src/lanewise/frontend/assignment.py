@@ -6,18 +6,21 @@ import ast
 import operator
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import containers, host, indexing, overloads, places
+from lanewise.frontend import calls, containers, host, indexing, overloads, places
 from lanewise.frontend.tracer import Binding, Tracer
 from lanewise.frontend.values import (
     RUN_TIME,
+    Host,
     Item,
     Reference,
     StructValue,
     describe,
     is_literal,
+    is_passed_tensor,
     is_scalar,
     is_static,
 )
+from lanewise.ir.nodes import Value
 from lanewise.types import Template
 
 _STATIC = "a static value"
@@ -30,40 +33,49 @@ def assign(tracer: Tracer, target: ast.expr, item: Item, as_static: bool = False
     elif isinstance(target, ast.Tuple | ast.List):
         for part, value in zip(target.elts, _unpack(tracer, item, target.elts), strict=True):
             assign(tracer, part, value, as_static)
-    elif isinstance(target, ast.Subscript) and overloads.candidates(operator.setitem):
-        _assign_overloaded_item(tracer, target, item)
+    elif isinstance(target, ast.Subscript):
+        _assign_item(tracer, target, item)
     else:
         place = locate_target(tracer, target)
         places.store(tracer, place, item)
 
 
-def _assign_overloaded_item(tracer: Tracer, target: ast.Subscript, item: Item) -> None:
+def _assign_item(tracer: Tracer, target: ast.Subscript, item: Item) -> None:
     owner, index = tracer.locate(target.value), tracer.evaluate(target.slice)
     tracer.at(target)
-    if isinstance(owner, StructValue) and not isinstance(index, str):
+    if method := containers.special_method(tracer, owner, "__setitem__"):
+        calls.call(tracer, method, index, item)
+    elif isinstance(owner, StructValue) and not isinstance(index, str):
         overloads.resolve(tracer, operator.setitem, owner, index, item)
     else:
-        places.store(tracer, _writable(target, indexing.subscript(tracer, owner, index, writing=True)), item)
+        places.store(tracer, _writable(tracer, target, indexing.subscript(tracer, owner, index, writing=True)), item)
 
 
 def locate_target(tracer: Tracer, target: ast.expr) -> Item:
     """The place that an existing target stands for."""
     if isinstance(target, ast.Name) and (binding := tracer.frame.lookup(target.id)) and binding.fixed_as:
         tracer.at(target)
-        raise _fixed(target.id, binding)
+        raise _fixed(tracer, target.id, binding)
     place = tracer.locate(target)
     tracer.at(target)
-    return _writable(target, place)
+    return _writable(tracer, target, place)
 
 
-def _writable(target: ast.expr, place: Item) -> Item:
+def _writable(tracer: Tracer, target: ast.expr, place: Item) -> Item:
     if places.is_place(place):
         return place
-    if is_static(place):
+    written = ast.unparse(target)
+    origin = place.path if isinstance(place, Host) and isinstance(target, ast.Attribute) else None
+    if isinstance(place, Value) and place in tracer.passed_members:
+        origin, _ = tracer.passed_members[place]
+    if is_passed_tensor(place):
+        advice = "It is a whole tensor. Assign to its elements, with `[None]` if it has no axes"
+    elif origin is not None or is_static(place):
         advice = "It belongs to the host, where it can be changed between launches. A kernel can write to a field"
     else:
         advice = "It is not a variable or an element of a tensor. Copy it to a variable first"
-    raise KernelSyntaxError(f"cannot assign to `{ast.unparse(target)}`. {advice}")
+    alias = "" if origin is None or str(origin) == written else f", which is `{origin}`"
+    raise KernelSyntaxError(f"cannot assign to `{written}`{alias}. {advice}")
 
 
 def _unpack(tracer: Tracer, item: Item, targets: list[ast.expr]) -> list[Item]:
@@ -78,7 +90,9 @@ def _unpack(tracer: Tracer, item: Item, targets: list[ast.expr]) -> list[Item]:
     return [containers.adopt(tracer, part) for part in items]
 
 
-def _fixed(name: str, binding: Binding) -> KernelSyntaxError:
+def _fixed(tracer: Tracer, name: str, binding: Binding) -> KernelSyntaxError:
+    if tracer.frame.definition.in_library:  # its names mean nothing to the user
+        return KernelSyntaxError("this changes a value in place, so it needs a variable or an element of a tensor")
     return KernelSyntaxError(f"`{name}` is {binding.fixed_as}, so it cannot be assigned. Copy it to a new variable")
 
 
@@ -87,7 +101,7 @@ def _assign_name(tracer: Tracer, name: str, item: Item, as_static: bool) -> None
     old = frame.lookup(name)
     if old is not None:
         if old.fixed_as and not (old.fixed_as == _STATIC and (as_static or not frame.rules.block_scope)):
-            raise _fixed(name, old)
+            raise _fixed(tracer, name, old)
         if places.is_place(old.item) and not _takes_new_type(tracer, name, old.item, item):
             places.store(tracer, old.item, item)
             return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import inspect
 from types import MethodType
@@ -12,6 +13,7 @@ import numpy as np
 from lanewise.errors import KernelAttributeError, KernelSyntaxError
 from lanewise.frontend import bodies, calls, containers, host, indexing, overloads
 from lanewise.frontend.definitions import func_definition
+from lanewise.frontend.diagnostics import did_you_mean
 from lanewise.frontend.overloads import AttributeName, MethodName
 from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.tracer import Tracer
@@ -28,6 +30,7 @@ from lanewise.frontend.values import (
     unwrap,
 )
 from lanewise.ir.builder import extent_value
+from lanewise.tensors.scope import KernelScopeError, refusing_host_indexing
 from lanewise.tensors.swizzles import swizzle
 from lanewise.types import MatrixType, Scalar, StructType, i32, i64
 
@@ -39,14 +42,21 @@ def attribute(tracer: Tracer, owner: Item, name: str) -> Item:
     if isinstance(owner, RUN_TIME):
         found = _of_struct(tracer, owner, name) if isinstance(owner, StructValue) else _of_matrix(owner, name)
         if found is _MISSING and (found := _overloaded(tracer, owner, name)) is _MISSING:
-            members = f", only {', '.join(owner.members)}" if isinstance(owner, StructValue) else ""
-            raise KernelAttributeError(f"{describe(owner)} has no attribute `{name}`{members}")
+            raise _no_attribute(tracer, owner, name)
         return found
     if is_passed_tensor(owner):
         return _of_tensor(tracer, owner, name)
     if isinstance(owner, str | list) and (found := _overloaded(tracer, owner, name)) is not _MISSING:
         return found
     return _of_static(tracer, owner, name)
+
+
+def _no_attribute(tracer: Tracer, owner: Item, name: str) -> KernelAttributeError:
+    if isinstance(owner, StructValue):
+        hint = f", only {', '.join([*owner.members, *owner.type.methods])}"
+    else:
+        hint = did_you_mean(name, overloads.member_names(tracer, owner))
+    return KernelAttributeError(f"{describe(owner)} has no attribute `{name}`{hint}")
 
 
 def _overloaded(tracer: Tracer, owner: Item, name: str) -> Item:
@@ -74,7 +84,12 @@ def _of_matrix(owner: Item, name: str) -> Item:
 def _of_struct(tracer: Tracer, owner: StructValue, name: str) -> Item:
     if name in owner.members:
         return owner.members[name]
-    found = owner.type.methods.get(name, _MISSING)
+    if name not in owner.type.methods:
+        return _MISSING
+    item = containers.class_body_item(tracer, owner.type, name)
+    if not (inspect.isroutine(item.value) or isinstance(item.value, property)):
+        return containers.adopt(tracer, item)
+    found = host.pin(tracer, item)
     if definition := func_definition(found.fget if isinstance(found, property) else found):
         definition.take_receiver_by_reference()
     if isinstance(found, property):
@@ -83,7 +98,7 @@ def _of_struct(tracer: Tracer, owner: StructValue, name: str) -> Item:
         return found.__func__
     if isinstance(found, classmethod):
         return Method(found.__func__, owner.type)
-    return Method(found, owner) if inspect.isfunction(found) else containers.adopt(tracer, found)
+    return Method(found, owner) if inspect.isfunction(found) else found
 
 
 def _of_tensor(tracer: Tracer, owner: Item, name: str) -> Item:
@@ -126,13 +141,13 @@ def _of_static(tracer: Tracer, owner: Item, name: str) -> Item:
     if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()):
         return getattr(owner, name)
     if not is_static(owner):
-        raise KernelAttributeError(f"{describe(owner)} has no attribute `{name}` in a kernel. Is a Vector meant?")
+        hint = ". Is a Vector meant?" if isinstance(owner, list | tuple) else ""
+        raise KernelAttributeError(f"{describe(owner)} has no attribute `{name}` in a kernel{hint}")
     if not isinstance(owner, Host):
         return containers.member(tracer, owner, name)
     descriptor = getattr(type(owner.value), name, None)
-    if isinstance(descriptor, property) and (getter := func_definition(descriptor.fget)):
-        tracer.record.require("{0} is {1}", owner.path.attribute("__class__").attribute(name), Known(descriptor))
-        return bodies.call(tracer, getter, (owner,), {})
+    if isinstance(descriptor, property) and calls.is_users_python(descriptor.fget):
+        return _of_property(tracer, owner, name, descriptor)
     found = containers.member(tracer, owner, name)
     method = unwrap(found)
     if isinstance(method, MethodType) and method.__self__ is owner.value and calls.is_kernel_callable(method.__func__):
@@ -140,3 +155,14 @@ def _of_static(tracer: Tracer, owner: Item, name: str) -> Item:
         tracer.record.require("{0}.__self__ is {1}", found.path, owner.path)
         return Method(host.pin(tracer, host.attribute(tracer, found, "__func__")), owner)
     return found
+
+
+def _of_property(tracer: Tracer, owner: Host, name: str, descriptor: property) -> Item:
+    """Python runs a plain getter, unless it indexes a tensor or calls a func."""
+    getter = func_definition(descriptor.fget)
+    if getter is None:
+        with contextlib.suppress(KernelScopeError), refusing_host_indexing():
+            return containers.member(tracer, owner, name)
+        getter = calls.plain_definition(descriptor.fget)
+    tracer.record.require("{0} is {1}", owner.path.attribute("__class__").attribute(name), Known(descriptor))
+    return bodies.call(tracer, getter, (owner,), {})

@@ -8,22 +8,58 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.errors import ArgumentTypeError, KernelTypeError
-from lanewise.frontend import conversions, hints, host, paths
+from lanewise.errors import ArgumentTypeError, KernelSyntaxError, KernelTypeError, Location
+from lanewise.frontend import conversions, declarations, diagnostics, hints, host, paths
+from lanewise.frontend.definitions import Definition, func_definition
 from lanewise.frontend.diagnostics import on_host
 from lanewise.frontend.paths import Known
 from lanewise.frontend.record import Record, packs_exactly
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import Host, Item, MatrixValue, Members, StructValue, is_number, number_of, unwrap
+from lanewise.frontend.values import (
+    RUN_TIME,
+    Host,
+    Item,
+    MatrixValue,
+    Members,
+    Method,
+    StructValue,
+    is_number,
+    leaves,
+    number_of,
+    scalars,
+    unwrap,
+)
 from lanewise.ir.nodes import Value
 from lanewise.tensors import Matrix, Struct
 from lanewise.tensors.binding import is_tensor
 from lanewise.tensors.values import members_of
-from lanewise.types import Integer, MatrixType, NDArray, Scalar, StructType, Template, ValueType, u1
+from lanewise.types import Integer, MatrixType, NDArray, Scalar, StructType, Template, ValueType, f64, u1
 from lanewise.types.promotion import counting
 from lanewise.types.resolution import as_value_type
 
-PASSES_NUMBERS = "_lanewise_passes_numbers"  # the class attribute that `template_primitives=False` sets
+
+def receive_argument(tracer: Tracer, kernel: Definition, given: Host, annotation: Any) -> Item:
+    value, name = given.value, str(given.path)
+    if hints.is_container(annotation):
+        declarations.check_dataclass(annotation, value, name, kernel, tracer.options)
+        details = map(Known, (name, kernel, tracer.options))
+        tracer.record.assume(paths.call(declarations.check_dataclass, Known(annotation), given.path, *details), None)
+    elif annotation is Template:
+        declarations.refuse_templated_floats(value, name, tracer.options)
+        if hints.is_container(type(value)) and not declarations.is_data_oriented(type(value)):
+            _deprecate_template(tracer, kernel, name, type(value))
+    return receive(tracer, given, annotation)
+
+
+def _deprecate_template(tracer: Tracer, kernel: Definition, name: str, cls: type) -> None:
+    node = kernel.source.node
+    location = Location(kernel.source.file, node.lineno, node.col_offset, None, kernel.name)
+    if name == "self":
+        text = f"{cls.__name__} is a plain dataclass, so it cannot have kernels. Decorate it with `data_oriented` too"
+        raise KernelSyntaxError(location.explain(text))
+    tracer.record.is_replayable = False  # so that every run warns
+    text = f"passing a dataclass as a Template is deprecated. Declare `{name}` of `{kernel.name}` as {cls.__name__}"
+    diagnostics.warn(text, DeprecationWarning, location, kernel.function.__globals__)
 
 
 def receive(tracer: Tracer, given: Host, annotation: Any) -> Item:
@@ -44,7 +80,11 @@ def receive(tracer: Tracer, given: Host, annotation: Any) -> Item:
         given.members = Members.PASSED if given.members is Members.PASSED else Members.DECLARED
     elif isinstance(annotation, hints.Unresolved) and is_number(value):
         raise KernelTypeError(f"{name}: {annotation.reason}. Define that name at the top of its module")
-    elif (annotation is Template or hints.is_final(annotation)) and _is_plain_number(value):
+    elif hints.is_final(annotation):
+        declarations.check_final_value(value, str(given.path), tracer.options)
+        tracer.record.require_value(given)
+        return Host(value, given.path)  # however often it changes, it is never passed
+    elif annotation is Template and _is_plain_number(value):
         return host.pin(tracer, given)  # the user asks for a variant for each value
     return adopt(tracer, given)
 
@@ -62,9 +102,8 @@ def _pass_value(record: Record, given: Host, wanted: ValueType) -> Item:
     name = f"`{given.path}`"
     if isinstance(wanted, Scalar):
         _check_number(given.value, wanted, name, wanted)
-        if wanted is u1 or isinstance(
-            given.value, np.bool_
-        ):  # packing would take anything for the one, and not the other
+        # Packing would take any object for a u1, and no NumPy boolean for an integer.
+        if wanted is u1 or isinstance(given.value, np.bool_):
             return record.scalar(paths.call(_check_number, given.path, *map(Known, (wanted, name, wanted))), wanted)
         return record.scalar(given.path, wanted)
     for number, leaf in zip(_flatten(wanted, given.value, name), wanted.leaves, strict=True):
@@ -74,6 +113,8 @@ def _pass_value(record: Record, given: Host, wanted: ValueType) -> Item:
 
 
 def _check_number(value: Any, dtype: Scalar, name: str, declared: ValueType) -> Any:
+    if type(value) is bool:  # every launch checks a flag here
+        return value
     number = value.item() if getattr(value, "shape", None) == () and hasattr(value, "item") else value
     if not is_number(number):
         raise ArgumentTypeError(f"{name} is declared as {declared}, but it is given {_kind(value)}")
@@ -93,22 +134,26 @@ class NumberRangeError(ArgumentTypeError, OverflowError):
 
 def _flatten(wanted: ValueType, value: Any, name: str) -> list[Any]:
     """What `value` has for each leaf of the type, not yet converted."""
-    if isinstance(wanted, StructType):
-        members = members_of(value) if isinstance(value, Struct | dict) else {}
+    if isinstance(wanted, MatrixType):
+        cells = value.to_numpy() if isinstance(value, Matrix) else value
+        if type(cells) is not np.ndarray:
+            cells = np.asarray(cells, dtype=object)
+        if cells.shape == wanted.shape:
+            return list(cells.ravel().tolist())
+    elif isinstance(wanted, StructType):
+        members = members_of(value) if isinstance(value, (Struct, dict)) else {}
         if members.keys() == wanted.members.keys():
             return [number for key, kind in wanted.members.items() for number in _flatten(kind, members[key], name)]
-    elif not isinstance(wanted, MatrixType):
+    else:
         return [value]
-    elif (cells := np.asarray(value, dtype=object)).shape == wanted.shape:
-        return list(cells.ravel().tolist())
     raise ArgumentTypeError(f"{name} holds {reprlib.repr(value)} where a {wanted} is declared")
 
 
-def _assemble(wanted: ValueType, scalars: list[Value]) -> Item:
-    """A value made of the first of `scalars`, which are removed."""
+def _assemble(wanted: ValueType, values: list[Value]) -> Item:
+    """A value made of the first of `values`, which are removed."""
     if isinstance(wanted, StructType):
-        return StructValue(wanted, {name: _assemble(member, scalars) for name, member in wanted.members.items()})
-    entries = [scalars.pop(0) for _ in wanted.leaves]
+        return StructValue(wanted, {name: _assemble(member, values) for name, member in wanted.members.items()})
+    entries = [values.pop(0) for _ in wanted.leaves]
     return MatrixValue(wanted.shape, wanted.dtype, entries) if isinstance(wanted, MatrixType) else entries[0]
 
 
@@ -125,18 +170,71 @@ def member(tracer: Tracer, owner: Item, name: str) -> Item:
 def _read_member(tracer: Tracer, owner: Host, name: str) -> Item:
     found = host.attribute(tracer, owner, name)
     cls = type(owner.value)
-    if getattr(cls, PASSES_NUMBERS, False):
+    if passes_numbers := getattr(cls, declarations.PASSES_NUMBERS, False):
         found.members = Members.PASSED
-    annotation = hints.of_member(cls, name)
+    if passes_numbers or is_number(found):  # the class decides whether numbers are static
+        tracer.record.require_class(owner)
+    annotation = hints.of_member(cls, name, tracer.frame.definition)
+    if annotation != hints.of_member(cls, name):
+        tracer.record.is_replayable = False  # it relies on the locals around the class
     if annotation is not None and (found.members is not Members.BAKED or isinstance(annotation, NDArray)):
         tracer.record.require_class(owner)
-        return on_host(receive, tracer, found, annotation)
+        item = on_host(receive, tracer, found, annotation)
+        return _passed(tracer, item, found, "Declare it as Final in a frozen dataclass")
     if found.members is Members.DECLARED:
         found.members = Members.BAKED
     if found.members is Members.PASSED and _is_plain_number(found.value):
-        dtype = counting(host.dtype_of(tracer, found))
-        return _pass_value(tracer.record, found, dtype)
+        item = on_host(_pass_value, tracer.record, found, _dtype_that_holds(tracer, found))
+        return _passed(tracer, item, found, "Hold it in an object without `template_primitives=False`")
     return adopt(tracer, found)
+
+
+def _dtype_that_holds(tracer: Tracer, number: Host) -> Scalar:
+    dtype = counting(host.dtype_of(tracer, number))
+    if isinstance(dtype, Integer) or packs_exactly(number_of(number), dtype):
+        return dtype
+    tracer.record.require("not {0}", paths.call(packs_exactly, number.path, Known(dtype)))
+    return f64
+
+
+def _passed(tracer: Tracer, item: Item, origin: Host, remedy: str) -> Item:
+    tracer.passed_members |= dict.fromkeys(scalars(item), (origin.path, remedy))
+    return item
+
+
+def not_static(tracer: Tracer, item: Item) -> KernelSyntaxError:
+    """The error for `static(item)`. It names the member that `item` was computed from, if there is one."""
+    pending, seen = scalars(item), set()
+    while pending:
+        if (value := pending.pop()) in tracer.passed_members:
+            path, remedy = tracer.passed_members[value]
+            return KernelSyntaxError(f"a static value is needed here, but `{path}` is passed at run time. {remedy}")
+        if value.op is not None and value not in seen:
+            seen.add(value)
+            pending += value.op.operands
+    return host.not_static(next(leaf for leaf in (item, *leaves(item)) if isinstance(leaf, RUN_TIME)))
+
+
+def special_method(tracer: Tracer, owner: Item, name: str) -> Method | None:
+    """The func that the class of a struct or of a host object has for an operator, if it has one."""
+    if isinstance(owner, StructValue):
+        definition = func_definition(owner.type.methods.get(name))
+        function = definition and class_body_item(tracer, owner.type, name)
+    elif isinstance(owner, Host):
+        definition = func_definition(getattr(type(owner.value), name, None))
+        function = definition and host.attribute(tracer, host.attribute(tracer, owner, "__class__"), name)
+    else:
+        return None
+    if definition is None:
+        return None
+    definition.take_receiver_by_reference()
+    return Method(host.pin(tracer, function), owner)
+
+
+def class_body_item(tracer: Tracer, struct: StructType, name: str) -> Item:
+    """A method or a constant of a struct type, which can be replaced like those of any class."""
+    path = Known(struct).attribute("methods").item(name, label=f"{struct}.{name}")
+    return host.read(tracer, struct.methods[name], path)
 
 
 def adopt(tracer: Tracer, item: Item) -> Item:

@@ -17,7 +17,7 @@ from lanewise.types import Template
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_LIBRARY_MODULES = ("lanewise.library", "lanewise.math")
+LIBRARY_MODULES = ("lanewise.library", "lanewise.math")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Definition:
         self.rules = rules
         self.fast_math = fast_math
         # Library code reads nothing that can change, and its literals take the type of the other operand.
-        self.in_library = str(function.__globals__.get("__name__")).startswith(_LIBRARY_MODULES)
+        self.in_library = str(function.__globals__.get("__name__")).startswith(LIBRARY_MODULES)
         self.cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         self.source = Source(function)
         self.enclosing_names = {} if self.in_library else hints.enclosing_names(function)

@@ -6,7 +6,8 @@ The front end raises plain messages. The function being traced adds the location
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from lanewise.errors import (
@@ -67,6 +68,21 @@ def _without_repeats(location: Location) -> Location:
     return caller or location
 
 
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence to append about a misspelt name, or nothing. What is known may be qualified, as `self.dt` is."""
+    import difflib  # only a mistake pays for the import
+
+    by_last_part = {spelling.rpartition(".")[2]: spelling for spelling in reversed(list(known))}
+    close = difflib.get_close_matches(name, by_last_part, 1, cutoff=0.75)
+    return f". Did you mean `{by_last_part[close[0]]}`?" if close else ""
+
+
+def warn(text: str, category: type[Warning], location: Location, global_names: dict[str, Any]) -> None:
+    """Warn as if the user's line had, so that Python's filters treat it as theirs."""
+    registry = global_names.setdefault("__warningregistry__", {})
+    warnings.warn_explicit(text, category, location.file, location.line, global_names.get("__name__"), registry)
+
+
 def on_host(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Run Python code for the user. What it raises is their error, and keeps its class."""
     try:
@@ -87,7 +103,7 @@ def compile_time(kind: type[Exception]) -> type[CompilationError]:
     """The class of errors of this kind that are found while compiling."""
     if kind in _OUR_CLASSES:
         return _OUR_CLASSES[kind]
-    if kind.__module__ not in ("builtins", "lanewise.errors") or issubclass(kind, UnicodeError | OSError):
+    if kind.__module__.partition(".")[0] not in ("builtins", "lanewise") or issubclass(kind, UnicodeError | OSError):
         return CompilationError  # its constructor may want more than a message
     return type(
         kind.__name__, (CompilationError, kind), {"__module__": "lanewise.errors", "__str__": Exception.__str__}

@@ -9,8 +9,9 @@ from typing import Any
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
 from lanewise.frontend import assignment, attributes, calls, containers, conversions, host, indexing, joins, overloads
+from lanewise.frontend.diagnostics import on_host
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import RUN_TIME, Item, MatrixValue, Text, describe, is_static, unwrap
+from lanewise.frontend.values import RUN_TIME, Host, Item, MatrixValue, Text, describe, is_static, unwrap
 from lanewise.ir.nodes import Value
 
 Operator = Callable[..., Any]
@@ -84,7 +85,10 @@ def _name(tracer: Tracer, node: ast.Name) -> Item:
 def _attribute(tracer: Tracer, node: ast.Attribute) -> Item:
     owner = tracer.locate(node.value)
     tracer.at(node)
-    return attributes.attribute(tracer, owner, tracer.frame.definition.source.mangle(node.attr))
+    name = tracer.frame.definition.source.mangle(node.attr)
+    if isinstance(node.ctx, ast.Store) and isinstance(owner, Host) and name not in dir(owner.value):
+        return Host(None, owner.path.attribute(name))  # a kernel cannot add a member, just as it cannot rebind one
+    return attributes.attribute(tracer, owner, name)
 
 
 def _subscript(tracer: Tracer, node: ast.Subscript) -> Item:
@@ -201,7 +205,9 @@ def _dict(tracer: Tracer, node: ast.Dict) -> dict[Any, Item]:
 def _entry(tracer: Tracer, key: ast.expr, value: ast.expr) -> tuple[Any, Item]:
     item = tracer.evaluate(key)
     tracer.at(key)
-    return host.pin(tracer, item), tracer.evaluate(value)
+    word = host.pin(tracer, item)
+    on_host(hash, word)
+    return word, tracer.evaluate(value)
 
 
 def _unrolled(tracer: Tracer, clauses: list[ast.comprehension]) -> Iterator[None]:

@@ -10,11 +10,17 @@ import typing
 from collections import ChainMap
 from collections.abc import Mapping
 from types import FrameType, FunctionType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lanewise.errors import KernelNameError
 from lanewise.tensors import Tensor
 from lanewise.types import MatrixPattern, NDArray, Template, Type
+from lanewise.types.resolution import DeferredType
+
+if TYPE_CHECKING:
+    from lanewise.frontend.definitions import Definition
+
+_ANNOTATION_PARTS = (Type, DeferredType, MatrixPattern, NDArray, type, ModuleType)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +45,7 @@ def enclosing_names(function: FunctionType) -> dict[str, Any]:
     while frame is not None:
         if frame.f_locals is not frame.f_globals and _encloses(frame, function):
             for name, value in frame.f_locals.items():
-                if name in mentioned or isinstance(value, Type | MatrixPattern | type | ModuleType):
+                if name in mentioned or isinstance(value, _ANNOTATION_PARTS):
                     names.setdefault(name, value)
         frame = frame.f_back
     return names
@@ -59,6 +65,8 @@ def evaluate(annotation: Any, global_names: dict[str, Any], local_names: Mapping
             raise KernelNameError(f"cannot evaluate the annotation `{annotation}`: {error}") from None
     if typing.get_origin(annotation) is tuple:
         annotation = typing.get_args(annotation)
+    if typing.get_origin(annotation) is typing.Final and isinstance(typing.get_args(annotation)[0], typing.ForwardRef):
+        return typing.Final[evaluate(typing.get_args(annotation)[0].__forward_arg__, global_names, local_names)]
     if isinstance(annotation, tuple | list):
         return tuple(evaluate(item, global_names, local_names) for item in annotation)
     if isinstance(annotation, Template):
@@ -66,17 +74,29 @@ def evaluate(annotation: Any, global_names: dict[str, Any], local_names: Mapping
     return NDArray() if annotation is NDArray else annotation
 
 
-def of_member(cls: type, name: str) -> Any:
-    """The annotation of a member of a dataclass, or None if it has no such member."""
+def of_member(cls: type, name: str, reader: Definition | None = None) -> Any:
+    """The annotation of a member of a dataclass, or None if it has no such member.
+
+    Python forgets the names around a local class. A function that reads the member and was defined beside it has them.
+    """
     member = getattr(cls, "__dataclass_fields__", {}).get(name)
     if member is None:
         return None
     owner = next((base for base in cls.__mro__ if name in vars(base).get("__annotations__", ())), cls)
     module = sys.modules.get(owner.__module__)
+    names = ChainMap(vars(module) if module else {}, vars(typing))
+    if reader is not None and _is_defined_beside(owner, reader.function):
+        names = names.new_child(reader.enclosing_names)
     try:
-        return evaluate(member.type, {}, ChainMap(vars(module) if module else {}, vars(typing)))
+        return evaluate(member.type, {}, names)
     except KernelNameError as error:
-        return Unresolved(str(member.type), str(error))
+        unresolved = Unresolved(str(member.type), str(error))
+    return typing.Final[unresolved] if re.match(r"(\w+\.)?Final\[", unresolved.text) else unresolved
+
+
+def _is_defined_beside(cls: type, function: FunctionType) -> bool:
+    scope, marker, _ = cls.__qualname__.rpartition("<locals>.")
+    return bool(marker) and cls.__module__ == function.__module__ and function.__qualname__.startswith(scope + marker)
 
 
 def is_container(annotation: Any) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lanewise.errors import KernelIndexError, KernelTypeError, OutOfBoundsError
-from lanewise.frontend import containers, conversions, host, overloads, places
+from lanewise.frontend import calls, containers, conversions, host, overloads, places
 from lanewise.frontend.diagnostics import ConstantIndexError, on_host
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
@@ -45,6 +45,8 @@ def subscript(tracer: Tracer, owner: Item, index: Item, writing: bool = False) -
         return element(tracer, found, _flatten(tracer, index))
     if isinstance(owner, StructValue) and isinstance(unwrap(index), str):
         owner = owner.members
+    if method := containers.special_method(tracer, owner, "__getitem__"):
+        return calls.call(tracer, method, index)
     if isinstance(owner, RUN_TIME):
         return overloads.resolve(tracer, operator.getitem, owner, index)
     if not is_static(index):
@@ -52,6 +54,8 @@ def subscript(tracer: Tracer, owner: Item, index: Item, writing: bool = False) -
             f"{describe(owner)} needs a static index, but this one is known only at run time. "
             "Loop with `static(range(...))`, or hold the items in a vector or a field"
         )
+    if isinstance(owner, list | tuple) and isinstance(index, Host) and not is_number(index):
+        index = index if isinstance(index.value, slice) else host.apply(tracer, operator.index, index)
     if isinstance(owner, list | tuple | dict):
         return containers.adopt(tracer, on_host(operator.getitem, owner, host.pin(tracer, index)))
     return containers.adopt(tracer, host.subscript(tracer, owner, index))

@@ -24,6 +24,7 @@ from lanewise.ir import ops
 from lanewise.ir.builder import extent_value
 from lanewise.ir.messages import Hole, Message
 from lanewise.ir.nodes import Region, Value, constant
+from lanewise.tensors.placement import Node
 from lanewise.types import Integer, i32, i64, u32, u64
 from lanewise.types.promotion import fits
 from lanewise.types.scalars import integer
@@ -86,6 +87,10 @@ def iteration_space(tracer: Tracer, iterable: Item) -> IterationSpace:
     if isinstance(unwrap(iterable), range):
         start, stop, step = (host.attribute(tracer, iterable, name) for name in ("start", "stop", "step"))
         return IterationSpace([(start, stop)], step)
+    if isinstance(unwrap(iterable), Node):
+        host.pin(tracer, host.apply(tracer, type, iterable))  # a tensor has a shape too, but also an offset
+        shape = host.elements(tracer, host.attribute(tracer, iterable, "shape"))
+        return IterationSpace([(0, extent) for extent in shape], order=tuple(range(len(shape))))
     if (tensor := host.as_tensor(tracer, iterable)) is not None:
         return _indices_of(tracer, tensor)
     raise KernelTypeError(
@@ -114,7 +119,8 @@ def _check_variable_count(tracer: Tracer, node: ast.For, space: IterationSpace) 
     if not space.grouped and count != len(space.bounds):
         tracer.at(node.target)
         raise KernelSyntaxError(
-            f"this loop has {len(space.bounds)} axes, so it needs that many variables, not {count}. "
+            f"this loop has {len(space.bounds)} {'axis' if len(space.bounds) == 1 else 'axes'}, "
+            f"so it needs that many variables, not {count}. "
             "Use `grouped(...)` to get them as one vector"
         )
 

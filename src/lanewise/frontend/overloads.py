@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from lanewise.errors import KernelTypeError
 from lanewise.frontend import bodies, conversions, host, paths
-from lanewise.frontend.definitions import ArgumentMismatchError
+from lanewise.frontend.definitions import LIBRARY_MODULES, ArgumentMismatchError
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import Item, MatrixValue, describe, is_number, is_scalar, is_sequence
 from lanewise.types.promotion import floating
@@ -52,7 +52,8 @@ class Candidate:
     def __init__(self, function: Callable[..., Any], elementwise: Operands | None = None) -> None:
         self.function = function
         self.is_users = inspect.isfunction(function) and not host.is_fixed(function.__module__)
-        self.is_extension = bool(library_keys)
+        # The library's selectors go on registering the implementations that they make.
+        self.is_extension = bool(library_keys) and not str(function.__module__).startswith(LIBRARY_MODULES)
         self.elementwise = elementwise
         self.takes_places = False  # its first argument, if it is a place, is not loaded
         self.receiver: Any = object  # for a method or an attribute, what it belongs to
@@ -95,7 +96,7 @@ library_keys: list[Hashable] = []  # in an order that is the same in every proce
 
 
 def close_library() -> None:
-    """What is registered from now on extends the language."""
+    """What others register from now on extends the language."""
     library_keys.extend(_candidates)
 
 

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Hashable
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import conversions, host
+from lanewise.frontend import conversions, host, tables
 from lanewise.frontend.diagnostics import compile_time
 from lanewise.frontend.tracer import Tracer, cells
 from lanewise.frontend.values import (
@@ -21,6 +21,7 @@ from lanewise.frontend.values import (
     describe,
     is_literal,
     is_number,
+    is_scalar,
     leaves,
     parts,
     with_parts,
@@ -89,6 +90,8 @@ def scalar_places(place: Item) -> list[Reference]:
         return cells(place).entries if place.shape else [place]
     if isinstance(place, MatrixValue) and isinstance(place.entries[0], Reference):
         return place.entries
+    if is_place(place):
+        raise KernelTypeError(f"only a number, a vector or a matrix can be updated, not {describe(place)}")
     raise KernelSyntaxError(
         f"cannot assign to this {describe(place)}, which is not a variable or an element of a tensor. "
         "Copy it to a variable first"
@@ -100,6 +103,11 @@ def store(tracer: Tracer, place: Item, item: Item) -> None:
         members = conversions.members_for(item, place.type)
         for name, member in place.members.items():
             store(tracer, member, members[name])
+    elif isinstance(place, dict):
+        if not isinstance(item, dict) or item.keys() != place.keys():
+            raise KernelTypeError(f"cannot assign {describe(item)} to a dict whose keys are fixed as {list(place)}")
+        for key, part in place.items():
+            store(tracer, part, item[key])
     elif isinstance(place, list | tuple):
         items = host.elements(tracer, item)
         if len(items) != len(place):
@@ -115,6 +123,8 @@ def store(tracer: Tracer, place: Item, item: Item) -> None:
 def admit(tracer: Tracer, cell: Reference, item: Item) -> Value:
     """A scalar that is about to be written to `cell`, converted to its dtype."""
     owner, dtype = cell.owner, cell.dtype
+    if not is_scalar(item):
+        raise KernelTypeError(f"expected a number, not {describe(item)}")
     if isinstance(owner, TensorValue):
         _check_writable(tracer, owner)
     elif not (isinstance(item, Value) and item.type is dtype):
@@ -130,7 +140,7 @@ def admit(tracer: Tracer, cell: Reference, item: Item) -> Value:
 
 
 def _check_writable(tracer: Tracer, tensor: TensorValue) -> None:
-    tracer.written_arrays.add(tensor.host.path)
+    tables.note_write(tracer, tensor.host)
     if not tensor.array.writable:
         raise compile_time(ValueError)(
             f"cannot write to `{tensor.name}`, which is read-only or overlaps itself. Pass a copy of it"

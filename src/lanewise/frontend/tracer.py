@@ -14,7 +14,7 @@ from lanewise.errors import KernelSyntaxError, Location
 from lanewise.frontend.definitions import Definition
 from lanewise.frontend.paths import Path
 from lanewise.frontend.record import History, Record
-from lanewise.frontend.values import Item, MatrixValue, Reference, StructValue, map_leaves
+from lanewise.frontend.values import Host, Item, MatrixValue, Reference, StructValue, map_leaves
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Function, Label, Op, Region, Value, constant
@@ -137,7 +137,9 @@ class Tracer:
         self.specialisations: dict[Hashable, Specialisation | None] = {}  # None while it is being traced
         self.literal_choices: dict[Value, Callable[[Scalar], Value]] = {}  # see `conversions.choose`
         self.written_arrays = written_arrays  # captured NumPy arrays whose elements are not constants
-        self.constant_arrays: set[Path] = set()  # and those whose elements were taken for constants
+        self.tables: dict[Path, Host] = {}  # and those whose elements were taken for constants
+        self.written_tensors: dict[Path, Host] = {}
+        self.passed_members: dict[Value, tuple[Path, str]] = {}  # each with what would make it static
         self.calls = 0  # how many functions are being traced
         self.depth = 0  # how many run-time branches and loops are around the current op
         self.parallel_loop: object | None = None

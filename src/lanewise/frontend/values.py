@@ -298,6 +298,8 @@ def describe(item: Item) -> str:
     value = unwrap(item)
     if isinstance(value, list | tuple):
         return f"a {'list' if isinstance(value, list) else 'tuple'} of {len(value)}"
+    if isinstance(item, dict):
+        return f"a dict of {len(item)}"
     if isinstance(item, Host):
         return f"`{item.path}` ({value!r})" if is_number(item) else f"`{item.path}` ({type(value).__name__})"
     return str(getattr(value, "__name__", None) or repr(value))

@@ -5,7 +5,9 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from lanewise.frontend.containers import PASSES_NUMBERS
+from lanewise.errors import KernelSyntaxError
+from lanewise.frontend.declarations import PASSES_NUMBERS
+from lanewise.frontend.definitions import HostOnly
 from lanewise.types import StructType
 from lanewise.types.structs import struct_from_class
 
@@ -26,4 +28,11 @@ def data_oriented(cls: type | None = None, /, *, template_primitives: bool = Tru
 
 def dataclass(cls: type) -> StructType:
     """The struct type whose members are the annotations of a class, and whose methods are its funcs."""
-    return struct_from_class(cls, sys._getframe(1).f_locals)
+    struct = struct_from_class(cls, sys._getframe(1).f_locals)
+    for name, method in struct.methods.items():
+        if isinstance(method, HostOnly):
+            raise KernelSyntaxError(
+                f"`{struct}.{name}` is a kernel, but a struct can have only funcs. "
+                "Make it a func, or make the class data_oriented"
+            )
+    return struct

@@ -13,6 +13,7 @@ from lanewise.errors import OutOfBoundsError
 from lanewise.tensors.conversion import NUMBERS, Cells, as_cells
 from lanewise.tensors.layouts import describe
 from lanewise.tensors.matrices import Matrix
+from lanewise.tensors.scope import refuse_if_watched, watched_threads
 from lanewise.tensors.storage import Blocks, duplicate
 from lanewise.tensors.values import flatten, members_of
 from lanewise.types.arrays import Array
@@ -62,6 +63,8 @@ class Tensor:
 
     def _position(self, key: Any) -> Any:
         """`key` as an index into the NumPy arrays that hold the tensor."""
+        if watched_threads:
+            refuse_if_watched()
         if type(key) is int:
             if 0 <= key < self._plain_length:
                 return key

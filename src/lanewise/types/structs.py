@@ -37,6 +37,13 @@ class StructType(ValueType):
         found = methods[name]
         return found.__get__(None, self) if type(found) in (staticmethod, classmethod) else found
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """As on a class, an assignment replaces what the body defined, for every value of the type."""
+        if name in vars(self).get("methods", ()) and "leaves" in vars(self):
+            self.methods[name] = value
+        else:
+            super().__setattr__(name, value)
+
 
 def flat_members(value_type: ValueType) -> dict[Path, Scalar | MatrixType]:
     """The scalars, vectors and matrices in a type, in order. A type that is not a struct holds itself, at `()`."""

@@ -12,7 +12,7 @@ from lanewise.frontend import bodies, host, loops
 from lanewise.frontend.definitions import KERNEL_RULES, ArgumentMismatchError, Definition
 from lanewise.frontend.overloads import MethodName, lowers
 from lanewise.frontend.tracer import LoopConfig, Tracer
-from lanewise.frontend.values import Item, IterationSpace, TensorValue, describe, is_scalar
+from lanewise.frontend.values import Item, IterationSpace, TensorValue, describe, is_scalar, unwrap
 from lanewise.tensors import Vector
 from lanewise.types import Template
 
@@ -60,10 +60,13 @@ def _ndrange(tracer: Tracer, *dimensions: Item, axes: Item = None) -> IterationS
                 f"an axis of `ndrange` is a count or a (begin, end) pair, not {describe(dimension)}"
             )
         bounds.append((ends[0], ends[1]))
-    order = host.pin(tracer, axes)
-    if order is not None and (not isinstance(order, Iterable) or sorted(order) != list(range(len(bounds)))):
+    if unwrap(axes) is None:
+        host.pin(tracer, axes)
+        return IterationSpace(bounds, order=tuple(range(len(bounds))))
+    order = tuple(host.pin_integer(tracer, axis, "an axis") for axis in host.elements(tracer, axes))
+    if sorted(order) != list(range(len(bounds))):
         raise KernelSyntaxError(f"`axes` must list each of the {len(bounds)} axes once, but it is {order}")
-    return IterationSpace(bounds, order=tuple(range(len(bounds)) if order is None else order))
+    return IterationSpace(bounds, order=order)
 
 
 @lowers(grouped)
