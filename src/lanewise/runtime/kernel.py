@@ -18,6 +18,7 @@ from lanewise.frontend.definitions import KERNEL_RULES, ArgumentMismatchError, D
 from lanewise.frontend.kernels import Interface, TracedKernel, parameter_annotations, trace_kernel
 from lanewise.frontend.record import History
 from lanewise.runtime import session
+from lanewise.runtime.descriptors import method_descriptor
 from lanewise.runtime.launchers import MISSING, Launcher, launcher_factory
 from lanewise.targets.cpu import inspect_kernel
 from lanewise.targets.executable import Executable
@@ -54,6 +55,7 @@ class _Variant(NamedTuple):
     attempt: Launcher  # returns _NO_FIT if its guard fails
 
 
+@method_descriptor
 class Kernel(HostOnly):
     # As a slot, `__call__` belongs to each kernel: a launch goes straight to the variant that was used last.
     __slots__ = ("__call__",)
