@@ -41,9 +41,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 def _manage_cache(action: str, path: str | None) -> None:
     try:
         options = read_cache_options({} if path is None else {"offline_cache_file_path": path})
-    except ValueError as error:
+        store = Store(options)
+    except (ValueError, RuntimeError) as error:
         sys.exit(str(error))
-    store = Store(options)
     files = store.files()
     contents = f"{len(files):,} entries, {_mebibytes(sum(file.size for file in files))}"
     if action == "info":

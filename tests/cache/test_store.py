@@ -90,6 +90,15 @@ def test_the_default_is_the_users_cache_directory(tmp_path, monkeypatch):
     assert Path(Store(CacheOptions()).directory).parent == tmp_path / "lanewise"
 
 
+def test_a_user_without_a_home_has_no_cache(monkeypatch):
+    def fail(name, appauthor):
+        raise RuntimeError("could not determine the home directory")
+
+    monkeypatch.setattr(platformdirs, "user_cache_dir", fail)
+    store_module.choose(CacheOptions())
+    assert store_module.active() is None
+
+
 @pytest.mark.parametrize("code", [errno.EROFS, errno.ENOSPC, errno.EACCES])
 @pytest.mark.parametrize("call", ["makedirs", "replace", "utime", "remove"])
 def test_a_failing_disk_raises_nothing_and_keeps_what_it_has(call, code, store, monkeypatch):

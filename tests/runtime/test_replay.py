@@ -101,6 +101,7 @@ EDITS = {
         {"+": 2.5, "-": 0.5},
     ),
     "constant": ("x * GAIN", "GAIN = HOLE", {"2": 3, "2.5": 3.75}),
+    "exponent": ("x ** N", "N = HOLE", {"2": 2.25, "3": 3.375}),
     "sign of zero": ("1 / (x * helper.ZERO)", "ZERO = HOLE", {"0.0": float("inf"), "-0.0": float("-inf")}),
     "vector": ("(V * x).sum()", "V = lw.Vector([1, HOLE])", {"1": 3, "3": 6}),
     "table": ("x * T[1]", "T = np.array([1.0, HOLE])", {"2": 3, "4": 6}),

@@ -59,8 +59,6 @@ class Store:
     @functools.cached_property
     def is_usable(self) -> bool:
         """Entries hold code, so nobody else may be able to write here."""
-        if not os.path.isabs(self.directory):  # the user has no home
-            return False
         try:
             os.makedirs(self.directory, 0o700, exist_ok=True)
             if _is_private(os.lstat(self.directory)):
@@ -188,7 +186,11 @@ _chosen: Store | None = None
 def choose(options: CacheOptions) -> None:
     """Set the store of this process."""
     global _chosen
-    _chosen = Store(options) if options.offline_cache else None
+    try:
+        _chosen = Store(options) if options.offline_cache else None
+    except RuntimeError as error:  # the user has no home directory
+        logger.debug("the disk cache is off: %s", error)
+        _chosen = None
 
 
 def active() -> Store | None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import threading
 import zlib
 from collections.abc import Callable
 from dataclasses import fields
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from lanewise.cache import functions, store, versions
@@ -27,12 +28,18 @@ Pairs = frozenset[tuple[int, int]]  # of buffers, by the slots of their addresse
 _linking = threading.Lock()
 
 
+class Notes(NamedTuple):
+    """What the host needs only when a launch prints, fails or declines to start."""
+
+    sites: list[Site]
+    assumed: list[tuple[Buffer, Buffer]]  # the pairs that must not overlap
+
+
 class Code(NamedTuple):
     """Machine code that is right whether or not some pairs of buffers overlap."""
 
     object_file: bytes
-    sites: list[Site]
-    assumed: list[tuple[Buffer, Buffer]]  # the pairs that must not
+    notes: Callable[[], Notes]  # those of a large kernel take longer to decode than all else
 
 
 def compile_kernel(kernel: Function, options: CpuOptions) -> Executable:
@@ -67,12 +74,13 @@ def inspect_kernel(kernel: Function, options: CpuOptions, stage: str) -> str:
 def _generate(kernel: Function, options: CpuOptions, overlapping: Pairs) -> Code:
     from lanewise.targets.cpu import compiler
 
-    return Code(*compiler.generate(kernel, options, overlapping))
+    object_file, sites, assumed = compiler.generate(kernel, options, overlapping)
+    return Code(object_file, lambda: Notes(sites, assumed))
 
 
 def _save(name: str | None, overlapping: Pairs, code: Code, saved_ir: bytes = b"") -> None:
     if name and (disk := store.active()) and versions.is_one_version():
-        entry = store.Entry(Codec().encode((code.sites, code.assumed)), (code.object_file, saved_ir))
+        entry = store.Entry(None, (code.object_file, _encode(code.notes()), saved_ir))
         disk.put(name, store.digest(sorted(overlapping)), entry)
 
 
@@ -81,15 +89,33 @@ def _load(name: str | None, overlapping: Pairs) -> tuple[Code, bytes] | None:
     if not (name and (disk := store.active()) and (entry := disk.get(name, variant))):
         return None
     disk.mark_used(name, variant)
-    object_file, saved_ir = entry.blobs
-    return Code(object_file, *Codec().decode(entry.header)), saved_ir
+    object_file, notes, saved_ir = entry.blobs
+    return Code(object_file, cache(partial(_decode, notes))), saved_ir
+
+
+def _encode(notes: Notes) -> bytes:
+    """Each buffer is in many pairs, so it is written once."""
+    buffers = {buffer.address.index: buffer for pair in notes.assumed for buffer in pair}
+    pairs = [(first.address.index, second.address.index) for first, second in notes.assumed]
+    return zlib.compress(json.dumps([Codec().encode((notes.sites, list(buffers.values()))), pairs]).encode(), 1)
+
+
+def _decode(data: bytes) -> Notes:
+    encoded, pairs = json.loads(zlib.decompress(data))
+    sites, buffers = Codec().decode(encoded)
+    by_slot = {buffer.address.index: buffer for buffer in buffers}
+    return Notes(sites, [(by_slot[first], by_slot[second]) for first, second in pairs])
+
+
+def _report(notes: Callable[[], Notes], table_address: int, record_address: int) -> Exception | None:
+    return report(notes().sites, table_address, record_address)
 
 
 class _Variant:
     def __init__(self, code: Code, overlapping: Pairs) -> None:
-        self.assumed = code.assumed
+        self._notes = code.notes
         self.overlapping = overlapping
-        reporter = partial(report, code.sites)
+        reporter = partial(_report, code.notes)
         with _linking:
             library = toolchain.link(code.object_file, {**support.addresses(), REPORTER: id(reporter)}, [ENTRY])
         self.entry: Callable[[bytes, Results], int] = support.builtin("enter", library[ENTRY], library, reporter)
@@ -97,7 +123,7 @@ class _Variant:
     def overlapping_in(self, table: bytes) -> Pairs:
         from lanewise.passes.overlap import overlapping_pairs
 
-        return self.overlapping.union(overlapping_pairs(self.assumed, table))
+        return self.overlapping.union(overlapping_pairs(self._notes().assumed, table))
 
 
 class _CpuKernel:
