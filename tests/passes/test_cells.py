@@ -34,3 +34,19 @@ def test_cell_stays_in_memory_if_the_loop_also_reads_it_by_another_name():
     cells = integers(4)
     fold_into(cells, 3, cells)
     assert cells.tolist() == [0, 1, 2, 48]
+
+
+def test_early_load_keeps_its_guard_when_its_index_came_from_a_branch():
+    x, w, y = lw.field(lw.f32, 40), lw.field(lw.f32, (100, 100)), lw.field(lw.f32, 100)
+    x.fill(1)
+    w.fill(1)
+
+    @lw.kernel
+    def apply():
+        for i in y:
+            for j in range(100):
+                if i >= 1:
+                    y[i] += x[(i - 1) // 3 + 1] * w[j, i]
+
+    apply()
+    assert y.to_numpy().tolist() == [0] + [100] * 99

@@ -88,3 +88,15 @@ def test_identities_keep_signed_zeros_and_nan():
     neutral(x)
     assert np.signbit(x[:2]).tolist() == [False, True]
     assert np.isnan(x[2:]).all()
+
+
+def test_nan_constants_keep_their_bits():
+    @lw.kernel
+    def write(x: Floats):
+        x[0] = lw.bit_cast(lw.u32(0x7FC00123), lw.f32)
+        x[1] = lw.bit_cast(lw.u32(0xFFC00001), lw.f32)
+        x[2] = min(x[2], lw.bit_cast(lw.u32(0xFFC00001), lw.f32))
+
+    x = np.ones(3, np.float32)
+    write(x)
+    assert x.view(np.uint32).tolist() == [0x7FC00123, 0xFFC00001, 0x3F800000]

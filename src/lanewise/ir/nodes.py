@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -109,7 +110,7 @@ _arguments: WeakValueDictionary[tuple[IRType, Slot], Argument] = WeakValueDictio
 
 def constant(dtype: Scalar, number: float) -> Constant:
     number = dtype.wrap(number)
-    key = dtype, number.hex() if isinstance(number, float) else number  # the text tells -0.0 from 0.0
+    key = dtype, struct.pack("d", number) if isinstance(number, float) else number  # zeros and NaNs differ in bits
     if (value := _constants.get(key)) is None:
         value = Constant(dtype)
         value.number = number

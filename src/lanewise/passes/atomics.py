@@ -14,7 +14,7 @@ from lanewise.ir.nodes import Constant, Elementwise, Function, Label, Op, Value,
 from lanewise.passes.aliasing import Access, Aliasing
 from lanewise.passes.ownership import Ownership
 from lanewise.passes.rewriter import Rewriter
-from lanewise.types.scalars import f32, f64, integer, u1
+from lanewise.types.scalars import f16, f32, f64, integer, u1
 
 
 def plan_atomics(function: Function, aliasing: Aliasing, *, fast_math: bool) -> Function:
@@ -57,7 +57,7 @@ class _Planner(Rewriter):
             expected, value = self.lookup_all(op.operands[-2:])
             new = self.apply(ops.SELECT, self.same_bits(old, expected), value, old)
         else:
-            new = self.combine(op.attribute, old, self.lookup(op.operands[-1]))
+            new = self.combine(op.attribute, old, self.cast(self.lookup(op.operands[-1]), old.dtype))
         self.store(memref, indices, new)
         return old
 
@@ -99,21 +99,21 @@ class _Planner(Rewriter):
                 fixed.setdefault((Access.of(op), op.attribute), []).append(op)
         fixed = {key: updates for key, updates in fixed.items() if self.can_defer(*key, accesses)}
 
+        # A sum of f16s would soon stop growing.
+        like = [constant(f32 if cell.memref.dtype is f16 else cell.memref.dtype, 0) for cell, _ in fixed]
+        kinds = tuple(kind for _, kind in fixed)
+
         def body(*indices: Value) -> list[Value]:
             partials = []
-            for (cell, kind), updates in fixed.items():
-                dtype = cell.memref.dtype
-                partials.append(self.alloca(dtype))
-                self.store(partials[-1], (), constant(dtype, ops.identity(kind, dtype)))
+            for identity, updates in zip(ops.identities(kinds, like), fixed.values(), strict=True):
+                partials.append(self.alloca(identity.dtype))
+                self.store(partials[-1], (), identity)
                 self.partials.update(dict.fromkeys(updates, partials[-1]))
             yielded = self.splice(loop.body, indices)
             return yielded if self.region.is_closed else yielded + [self.load(partial) for partial in partials]
 
-        bounds = self.lookup_bounds(loop)
-        schedule = replace(loop.attribute, reductions=loop.attribute.reductions + tuple(kind for _, kind in fixed))
-        results = self.parallel(
-            bounds, schedule, body, loop.results + [updates[0].result for updates in fixed.values()]
-        )
+        schedule = replace(loop.attribute, reductions=loop.attribute.reductions + kinds)
+        results = self.parallel(self.lookup_bounds(loop), schedule, body, [*loop.results, *like])
         self.contended = set()
         for (cell, kind), total in zip(fixed, results[len(loop.results) :], strict=True):
             self.apply_total(cell, kind, total)
@@ -131,7 +131,8 @@ class _Planner(Rewriter):
         memref, indices = self.lookup(cell.memref), self.lookup_all(cell.indices or ())
 
         def update() -> None:
-            self.store(memref, indices, self.combine(kind, self.load(memref, indices), total))
+            new = self.combine(kind, self.cast(self.load(memref, indices), total.dtype), total)
+            self.store(memref, indices, self.cast(new, memref.dtype))
 
         if memref.memref.buffer is None and all(isinstance(index, Constant) for index in indices):
             update()

@@ -13,6 +13,7 @@ from lanewise.passes.rewriter import Rewriter
 from lanewise.types.scalars import Integer
 
 _MIN_SAVED_PRODUCTS = 3
+_MAX_TERMS = 128
 
 
 def factor_sums(function: Function) -> Function:
@@ -33,6 +34,8 @@ def _find_sums(function: Function) -> dict[Op, Linear]:
         for op in region.ops:
             if op.results and isinstance(op.results[0].type, Integer) and (form := combine(op, take)):
                 forms[op.result] = form
+                if len(form.terms) > _MAX_TERMS:
+                    uses[op.result] += 1  # which starts a new sum, and keeps the pass linear
         for value, form in forms.items():
             weights = [weight for weight in form.terms.values() if weight != 1]
             if value.op and len(weights) - len(set(weights)) >= _MIN_SAVED_PRODUCTS:

@@ -106,6 +106,8 @@ class Folder(Rewriter):
 
     def assume(self, condition: Value, holds: bool = True) -> None:
         """Take `condition` as known for the rest of the current region."""
+        if condition in self.intervals:
+            return
         self.restrict(condition, *(TRUE if holds else FALSE))
         if condition.op is None or not isinstance(condition.op.kind, Elementwise):
             return
@@ -152,8 +154,8 @@ class Folder(Rewriter):
             return constant(dtype, low)
         if result := self.simpler_in_range(kind, operands, intervals):
             return result
-        if kind in _DIVISIONS and intervals[0][0] >= 0 and intervals[1][0] > 0:
-            attribute = ops.NATURAL
+        if kind in _DIVISIONS:  # proved afresh by each pass, because the op may have left the branch that showed it
+            attribute = ops.NATURAL if intervals[0][0] >= 0 and intervals[1][0] > 0 else None
         result = self.reuse(kind, operands, dtype, attribute)
         self.restrict(result, low, high)
         return result

@@ -140,3 +140,28 @@ def test_many_updates_in_an_iteration_lose_nothing(cells):
     spread(starts, counts)
     assert counts[:56].tolist() == np.convolve(np.bincount(starts), np.ones(27, int)).tolist()
     assert not counts[56:].any()
+
+
+def test_error_while_a_lock_is_held_ends_the_other_threads():
+    @lw.kernel
+    def guarded(lock: Integers, x: Integers):
+        for i in range(x.shape[0] + 1000):
+            while lw.atomic_or(lock[0], 1) == 1:
+                pass
+            x[i] = x[i] + 1
+            lw.atomic_and(lock[0], 0)
+
+    lw.init(arch=lw.cpu, cpu_max_num_threads=2)
+    with pytest.raises(IndexError):
+        guarded(np.zeros(1, np.int32), np.zeros(200_000, np.int32))
+
+
+def test_loop_may_end_at_the_largest_i64():
+    @lw.kernel
+    def count(lower: lw.i64, upper: lw.i64) -> lw.i32:
+        found = 0
+        for i in range(lower, upper):
+            found += i % 2 == 0
+        return found
+
+    assert count(2**63 - 101, 2**63 - 1) == 50

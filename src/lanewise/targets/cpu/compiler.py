@@ -16,7 +16,6 @@ from lanewise.passes.pipeline import Pass, memory_passes, run_passes, scalar_pas
 from lanewise.targets.cpu import toolchain
 from lanewise.targets.cpu.costs import CostModel
 from lanewise.targets.cpu.exits import split_exits
-from lanewise.targets.cpu.interior import split_interiors
 from lanewise.targets.cpu.machine import machine_for
 from lanewise.targets.cpu.module import Module
 from lanewise.targets.cpu.narrow_axes import serialise_narrow_axes
@@ -24,6 +23,7 @@ from lanewise.targets.cpu.reports import Site
 from lanewise.targets.cpu.schedule import schedule_loops
 from lanewise.targets.cpu.short_integers import shorten_integers
 from lanewise.targets.cpu.summary import summarise
+from lanewise.targets.cpu.versions import split_interiors
 from lanewise.types.scalars import f16
 
 _linking = threading.Lock()

@@ -96,13 +96,12 @@ class CostModel:
         loops = [op for op in inside if op.kind in ops.LOOPS]
         carried = [value for op in loops for value in op.body.arguments if lanes.is_varying(value)]
         strides = [lanes.byte_stride(Address.of(op)) for op in inside if op.kind.accesses]
+        is_small = len(varying) <= _SMALL_BODY
         if VARYING in strides:  # the accesses of the lanes already overlap
-            registers = 2 if loops or len(varying) <= _SMALL_BODY else 1
-        elif any(map(loads_short_integer, varying)) or (len(varying) <= _SMALL_BODY and len(carried) <= 1 and all(abs(step or 0) <= 8 for step in strides)):  # these take half a register
-            registers = MAX_REGISTERS
+            registers = 2 if loops or is_small else 1
         else:
-            registers = 2
-
+            is_light = is_small and len(carried) <= 1 and all(abs(stride or 0) <= 8 for stride in strides)
+            registers = MAX_REGISTERS if is_light or any(map(loads_short_integer, varying)) else 2
         if 2 * sum(op.results[0].dtype.nbytes == 8 for op in varying) > len(varying):  # these take two registers
             registers = max(registers // 2, 1)
         while registers > 1 and (trips < 2 * registers * width or not _fits_stack(body, registers * width)):
@@ -111,7 +110,7 @@ class CostModel:
 
 
 def needs_prefetch(body: Region) -> bool:
-    """Whether a gang's loads come in bursts, too far apart for the processor to see the streams in them."""
+    """Whether a gang's accesses come in bursts, too far apart for the processor to see the streams in them."""
     inside = list(usual_ops(body))
     return len(inside) > 2 * _SMALL_BODY or any(op.kind in ops.LOOPS for op in inside)
 

@@ -1,14 +1,18 @@
-"""Separates the uniform half of a test such as `while count < limit and norm < 4`, which needs no mask."""
+"""Makes the exits of gangs cheaper. In `while count < limit and norm < 4`, the uniform half needs no mask."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import takewhile
 
 from lanewise.ir import ops
-from lanewise.ir.nodes import Constant, Function, Op, Value
+from lanewise.ir.nodes import Constant, Elementwise, Function, Op, Region, Value
 from lanewise.passes.rewriter import Rewriter
 from lanewise.targets.cpu.lanes import Lanes
+
+_MAX_MOVED_OPS = 16
+_MAX_DEPTH = 4  # of the ANDs and ORs in a test
 
 _Reason = tuple[Value, bool]  # a condition, and the value of it that makes a lane leave
 
@@ -20,16 +24,28 @@ def split_exits(function: Function) -> Function:
 def _reasons(op: Op) -> list[_Reason]:
     """If `op` is a branch that only exits: the conditions of which any one makes it do so."""
 
-    def expand(condition: Value, holds: bool) -> list[_Reason]:
-        if operands := condition.made_by(ops.OR if holds else ops.AND):
-            return [reason for operand in operands for reason in expand(operand, holds)]
+    def expand(condition: Value, holds: bool, depth: int) -> list[_Reason]:
+        if depth and (operands := condition.made_by(ops.OR if holds else ops.AND)):
+            return [reason for operand in operands for reason in expand(operand, holds, depth - 1)]
         match condition.made_by(ops.XOR):
             case [opposite, Constant(number=1)]:
-                return expand(opposite, not holds)
+                return expand(opposite, not holds, depth)
         return [(condition, holds)]
 
     only_exits = op.kind is ops.IF and [arm.ops[0].kind for arm in op.regions] == [ops.EXIT, ops.YIELD]
-    return expand(op.operands[0], True) if only_exits and not op.results else []
+    return expand(op.operands[0], True, _MAX_DEPTH) if only_exits and not op.results else []
+
+
+def _with_exit_last(region: Region) -> Region:
+    """Moves a short computation above the exit that it follows. Then fewer values live across the branch."""
+    *body, last = region.ops
+    tail = list(takewhile(lambda op: isinstance(op.kind, Elementwise), reversed(body)))[::-1]
+    head = body[: len(body) - len(tail)]
+    if not (head and _reasons(head[-1]) and len(tail) <= _MAX_MOVED_OPS):
+        return region
+    reordered = Region()
+    reordered.arguments, reordered.ops = region.arguments, [*head[:-1], *tail, head[-1], last]
+    return reordered
 
 
 class _ExitSplitter(Rewriter):
@@ -47,6 +63,9 @@ class _ExitSplitter(Rewriter):
                     self.branch(self.any_of(group), lambda: self.splice(op.regions[0]))
                 return ()
         return self.copy(op)
+
+    def splice(self, region: Region, arguments: Sequence[Value] = ()) -> list[Value]:
+        return super().splice(_with_exit_last(region) if self.lanes else region, arguments)
 
     def any_of(self, reasons: list[_Reason]) -> Value:
         conditions = (self.lookup(value) if holds else self.logical_not(self.lookup(value)) for value, holds in reasons)

@@ -1,4 +1,4 @@
-"""The loads, stores and atomics of a gang. Idle lanes never touch a byte that no active lane does."""
+"""The loads, stores and atomics of a gang. Whatever idle lanes touch is in bounds, and they change nothing."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from lanewise.ir import ops
 from lanewise.ir.builder import extent_value
+from lanewise.ir.memory import NARROW_BYTES
 from lanewise.ir.nodes import Op, Region
 from lanewise.passes.aliasing import Storage, storage
 from lanewise.targets.cpu import transpose
@@ -14,7 +15,7 @@ from lanewise.targets.cpu.costs import needs_prefetch
 from lanewise.targets.cpu.gang import Gang
 from lanewise.targets.cpu.lanes import UNIFORM, VARYING, Stride
 from lanewise.targets.cpu.machine import CACHE_LINE
-from lanewise.targets.cpu.runs import Run
+from lanewise.targets.cpu.runs import RUN_BYTES, Run
 from lanewise.targets.llvm.addressing import Address, Term
 from lanewise.targets.llvm.arithmetic import Arithmetic, stored_type
 from lanewise.targets.llvm.text import Operand, vector_type
@@ -64,11 +65,12 @@ class GangMemory:
                 value.dtype, self.gang.lane_of(value, self.gang.first_active()), self.emitter.pointer(op)
             )
         elif op is run.anchor:
+            self.prefetch(op)
             fields = [self.gang.stored(member.operands[-1]) for member in run.slots if member]
             self.store_fields(run.first, [self.code.convert("bitcast", field, fields[0].type) for field in fields])
 
     def prefetch(self, access: Op) -> None:
-        """Ask for what the next gang will load."""
+        """Ask for what a later gang will touch."""
         code, stride, address = self.code, self.stride(access), Address.of(access)
         if not (self.prefetches and stride and 0 < stride <= 2 * CACHE_LINE) or self.is_private(access):
             return
@@ -105,7 +107,7 @@ class GangMemory:
             return [code.offset(first, lane * stride) for lane in range(gang.width)]
         start, terms, scale = self.split_address(access)
 
-        # Index 0 is as safe to load as an active lane's, and quicker to get, unless a constant has been taken out of it.
+        # Index 0 is as safe to load as an active lane's and quicker to get, unless a constant was taken out of it.
         varying = [index for index in access.indices if not gang.lanes.is_uniform(index)]
         zeroes = access.kind is ops.LOAD and varying == [index for index, _ in terms]
 
@@ -135,7 +137,7 @@ class GangMemory:
 
     def offset_type(self, access: Op) -> Integer:
         view = access.operands[0].memref
-        fits = not (view.buffer and view.buffer.wide) and abs(Address.of(access).displacement) < 1 << 30
+        fits = not (view.buffer and view.buffer.wide) and abs(Address.of(access).displacement) < NARROW_BYTES
         return i32 if fits else i64
 
     def offsets(self, access: Op, terms: Sequence[Term]) -> Operand:
@@ -164,7 +166,7 @@ class GangMemory:
             if step == -1:
                 backwards = code.load(type, code.offset(self.first_pointer(access), (1 - width) * dtype.nbytes))
                 return [code.shuffle(backwards, None, range(width - 1, -1, -1))]
-            if dtype.nbytes * count < 12:
+            if dtype.nbytes * count <= RUN_BYTES // 2:  # longer records transpose better
                 flat = code.load(vector_type(element, (width - 1) * step + count), self.first_pointer(access))
                 return transpose.deinterleave(code, flat, width, count, step)
         if step != 1 or count > 1:

@@ -1,128 +1,156 @@
-"""Gives each loop in lanes a fast version for its interior, where the gangs are whole and the edges are far away.
+"""Finds the ops of a loop whose outcome is fixed away from its edges, and what it takes to be away from them.
 
-There the bounds checks pass, tests such as `j > 0` have one answer, and clamps and wrap-arounds do nothing.
+Whatever is required here is tested at run time, so a wrong guess at where the interior lies costs only speed.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 
 from lanewise.ir import ops
-from lanewise.ir.nodes import Function, Op, Region, Value, constant
-from lanewise.passes.affine import Linear
-from lanewise.passes.aliasing import Aliasing
-from lanewise.passes.simplify import Simplifier
-from lanewise.targets.cpu.costs import CostModel, is_ragged
-from lanewise.targets.cpu.edges import Interior
-from lanewise.types.scalars import i32, i64, u1
+from lanewise.ir.dataflow import index_bounds
+from lanewise.ir.nodes import Constant, Op, Value, constant
+from lanewise.passes.affine import Linear, combine, linear
+from lanewise.passes.intervals import Interval
+from lanewise.types.scalars import Integer, i32, i64, u1
 
-_MAX_COPIED_OPS = 900  # in a larger body, masks and checks cost little and a second copy costs much to compile
+_EDGE = 32  # a limit within this distance of the first or last index belongs to the edge
+# These keep the sums in the requirements far from the limits of an i64.
+_MAX_FACTOR = 1 << 16
+_MAX_TERM = 1 << 40
+_MAX_TERMS = 8
+
+Outcome = tuple[Value, Value | None]  # a value, and perhaps another to subtract from it
 
 
-def split_interiors(function: Function, aliasing: Aliasing, costs: CostModel) -> Function:
-    return _Splitter(aliasing, costs).run(function)
+class Interior:
+    def __init__(self, loop: Op, interval: Callable[[Value], Interval]) -> None:
+        """`loop` has one index. `interval` gives the range of a value from outside it."""
+        (self.index,) = loop.body.arguments
+        self.variant = loop.body.definitions()
+        self.inner_bounds = index_bounds(loop.body)
+        self.forms: dict[Value, Linear] = {}  # of the values that depend linearly on the indices
+        self.outcomes: dict[Op, Outcome] = {}
+        self.conditions: dict[Value, None] = {}  # invariant, and asserted somewhere in the loop
+        self._least: dict[tuple[tuple[Value, int], ...], int] = {}  # for some terms, the constant that they need
+        # Where the whole loop starts, and what it may end at: its own bound, or the extent of an array.
+        (first, _), (_, last) = map(interval, loop.operands)
+        self.first, self.edge = max(first, 0), min(_EDGE, (last - first) // 3)
+        self.most_trips = last - first
+        extents = [op.operands[1] for op in loop.body.walk() if op.kind is ops.IN_RANGE]
+        ends = [*extents, *(loop.operands[1].made_by(ops.MIN) or loop.operands[1:])]
+        self.ends = [Linear({}, last), *(linear(end) for end in ends if not isinstance(end, Constant))]
+        for op in loop.body.walk():
+            if op.kind is ops.ASSERT and op.operands[0] not in self.variant:
+                self.conditions[op.operands[0]] = None
+            elif op.operands and op.operands[-1].type in (i32, i64) and not op.regions and op.results:
+                self._visit(op)
 
+    def requirements(self) -> Iterator[tuple[int, Linear]]:
+        """Each is `factor * index + rest >= 0`, in exact arithmetic."""
+        for terms, least in self._least.items():
+            rest = dict(terms)
+            yield rest.pop(self.index, 0), Linear(rest, least)
 
-class _Splitter(Simplifier):
-    def __init__(self, aliasing: Aliasing, costs: CostModel) -> None:
-        super().__init__(aliasing)
-        self.costs = costs
-        self.interior: Interior | None = None  # while the fast version is being made
+    def _visit(self, op: Op) -> None:
+        kind, result = op.kind, op.results[0]
+        if form := combine(op, self._form):
+            if len(form.terms) <= _MAX_TERMS:
+                self.forms[result] = form
+        elif kind is ops.CAST and result.type in (i32, i64):
+            if self._require(*self._fits(op.operands[0])):
+                self.forms[result] = self._form(op.operands[0])
+        elif kind is ops.IN_RANGE:
+            index, extent = op.operands
+            if extent not in self.variant and self._require(*self._within(self._form(index), extent)):
+                self.outcomes[op] = constant(u1, 1), None
+        elif len(op.operands) == 2 and sum(operand in self.variant for operand in op.operands) == 1:
+            side = op.operands[1] in self.variant
+            moving, limit = op.operands[side], op.operands[not side]
+            if self._form(moving).terms.get(self.index):
+                self._visit_limit(op, moving, limit, moving_is_left=not side)
 
-    def rewrite(self, op: Op) -> Sequence[Value]:
-        if self.interior and (outcome := self.interior.outcomes.get(op)):
-            value, minus = outcome
-            return (self.apply(ops.SUB, self.lookup(value), self.lookup(minus)) if minus else self.lookup(value),)
-        if op.kind is ops.PARALLEL and op.attribute.lanes and not is_ragged(op):
-            kinds = [inner.kind for inner in op.body.walk()]
-            if len(kinds) <= _MAX_COPIED_OPS and ops.PARALLEL not in kinds:
-                interior = Interior(op, self.intervals_of)
-                if op.attribute.lanes > 1 or interior.outcomes:
-                    return self.split(op, interior)
-        return super().rewrite(op)
+    def _visit_limit(self, op: Op, moving: Value, limit: Value, *, moving_is_left: bool) -> None:
+        kind, form, bound = op.kind, self._form(moving), Linear.atom(limit)
+        if kind is ops.FLOOR_MOD and moving_is_left:
+            self._visit_wrap(op, moving, limit)
+        elif (
+            kind is ops.AND and isinstance(limit, Constant) and limit.number > 0 and not limit.number & limit.number + 1
+        ):
+            self._visit_wrap(op, moving, constant(limit.dtype, limit.number + 1))
+        elif kind is ops.MIN or kind is ops.MAX:
+            gap = bound - form if kind is ops.MIN else form - bound
+            below = self._stays_below(form, limit)
+            is_clamp = below == (kind is ops.MIN) or (below is None and not isinstance(limit, Constant))
+            if is_clamp and self._require(gap, *self._fits(moving)):
+                self.outcomes[op], self.forms[op.result] = (moving, None), form
+        elif kind in (ops.LT, ops.LE, ops.EQ, ops.NE) and (below := self._stays_below(form, limit)) is not None:
+            ascending = below == moving_is_left  # whether the left operand is the smaller
+            answer = kind is ops.NE or (kind is not ops.EQ and ascending)
+            tie_agrees = (kind is ops.LE and ascending) or (kind is ops.LT and not ascending)
+            if self._require((bound - form if below else form - bound) - (not tie_agrees), *self._fits(moving)):
+                self.outcomes[op] = constant(u1, answer), None
 
-    def intervals_of(self, value: Value) -> tuple[int, int]:
-        return self.interval(self.lookup(value))
+    def _visit_wrap(self, op: Op, moving: Value, modulus: Value) -> None:
+        """`(i + d) % n`, which is also written `(i + d + n) % n`."""
+        form, size = self._form(moving), Linear.atom(modulus)
+        for shifted, minus in ((form - size, modulus), (form, None)):
+            is_plain = modulus not in shifted.terms and shifted.constant >= -self.edge
+            if is_plain and self._stays_below(shifted, modulus) and self._require(*self._within(shifted, modulus)):
+                if minus is None or self._require(*self._fits(moving)):
+                    self.outcomes[op], self.forms[op.result] = (moving, minus), shifted
+                return
 
-    def split(self, loop: Op, interior: Interior) -> Sequence[Value]:
-        self.note_writes_of_later_iterations(loop)
-        lower, upper = self.lookup_all(loop.operands)
-        schedule, reductions = loop.attribute, loop.attribute.reductions
-        types = [result.type for result in loop.results]
+    # Guessing where the interior lies.
 
-        def iteration(index: Value) -> list[Value]:
-            for condition in self.interior.conditions if self.interior else ():
-                self.assume(self.lookup(condition))
-            return self.splice(loop.body, [index])
+    def _stays_below(self, form: Linear, limit: Value) -> bool | None:
+        """Whether `form` is below `limit` in the interior. None if they do not seem to meet near an edge."""
+        factor = form.terms[self.index]
+        rest = Linear({value: k for value, k in form.terms.items() if value not in self.variant}, form.constant)
+        meeting = (linear(limit) - rest) * (1 if factor > 0 else -1)  # the index where they meet, times |factor|
 
-        # How wide the gangs should be depends on what is left of the body.
-        self.interior = interior
-        body = self.loop_body([(lower, upper)], (), iteration)
-        self.interior = None
-        width = self.costs.interior_width(body, schedule.lanes, interior.most_trips)
-        tail = ops.Tail.REPEATED if width > 1 and not types and self.is_idempotent(body) else ops.Tail.NONE
-        start, end = self.find_interior(interior, lower, upper, schedule.lanes, width, tail)
-        totals = self.emit(
-            ops.PARALLEL, (start, end), types, replace(schedule, lanes=width, tail=tail), (body,)
-        ).results
+        def is_near(end: Linear) -> bool:
+            return not (gap := meeting - end * abs(factor)).terms and gap.constant >= -self.edge * abs(factor)
 
-        def edge(first: Value, last: Value, totals: Sequence[Value]) -> list[Value]:
-            bounds = self.apply(ops.MAX, first, lower), self.apply(ops.MIN, last, upper)  # shows their ranges
-            terms = self.parallel([bounds], replace(schedule, is_edge=True), iteration, totals)
-            return self.combine_all(reductions, totals, terms)
+        if not meeting.terms and meeting.constant <= (self.first + self.edge) * abs(factor):
+            return factor < 0
+        return factor > 0 if any(map(is_near, self.ends)) else None
 
-        def either_edge(side: Value, *totals: Value) -> list[Value]:
-            is_left = self.apply(ops.EQ, side, 0)
-            return edge(
-                self.apply(ops.SELECT, is_left, lower, end), self.apply(ops.SELECT, is_left, start, upper), totals
-            )
+    # Requirements.
 
-        def edges() -> list[Value]:
-            if start is lower:
-                return edge(end, upper, totals)
-            return self.count(constant(i32, 0), constant(i32, 2), either_edge, totals, ops.ROLLED)
+    def _form(self, value: Value) -> Linear:
+        return self.forms.get(value) or Linear.atom(value)
 
-        has_edges = self.apply(ops.OR, self.apply(ops.NE, start, lower), self.apply(ops.NE, end, upper))
-        return self.branch(has_edges, edges, lambda: totals)
+    def _within(self, form: Linear, extent: Value) -> tuple[Linear, Linear]:
+        return form, Linear.atom(extent) - form - 1
 
-    def is_idempotent(self, body: Region) -> bool:
-        """Whether running an iteration again is harmless, and cheaper than the masked gang that it saves."""
-        inside = list(body.walk())
-        if any(op.kind in (*ops.ATOMICS, *ops.LOOPS, ops.PRINT, ops.ALLOCA) for op in inside):
+    def _fits(self, value: Value) -> tuple[Linear, ...]:
+        """That `value` equals its form without wrapping."""
+        form, dtype = self._form(value), value.dtype
+        assert isinstance(dtype, Integer)
+        return form - max(dtype.min, -_MAX_TERM), form * -1 + min(dtype.max, _MAX_TERM)
+
+    def _require(self, *forms: Linear) -> bool:
+        """Require that each form is not negative, if all of that can be tested before the loop."""
+        needed = [self._lowest(form) for form in forms]
+        if None in needed:
             return False
-        loaded, stored = ({op.operands[0] for op in inside if op.kind is kind} for kind in (ops.LOAD, ops.STORE))
-        return all(self.aliasing.separate(source, target) for source in loaded for target in stored)
+        for form in (form for group in needed for form in group or ()):
+            terms = tuple(form.terms.items())
+            self._least[terms] = min(self._least.get(terms, form.constant), form.constant)
+        return True
 
-    def find_interior(
-        self, interior: Interior, lower: Value, upper: Value, edge_width: int, width: int, tail: ops.Tail
-    ) -> tuple[Value, Value]:
-        """The bounds of the indices that meet all requirements, cut to whole gangs unless gangs can overlap."""
-        first = self.cast(lower, i64)
-        start, end = first, self.cast(upper, i64)
-        holds: Value = constant(u1, 1)
-        for condition in interior.conditions:
-            holds = self.apply(ops.AND, holds, self.lookup(condition))
-        for factor, rest in interior.requirements():  # factor * index + rest >= 0
-            slack = self.evaluate(rest)
-            if factor > 0:
-                start = self.apply(ops.MAX, start, self.apply(ops.NEG, self.apply(ops.FLOOR_DIV, slack, factor)))
-            elif factor < 0:
-                end = self.apply(ops.MIN, end, self.apply(ops.ADD, self.apply(ops.FLOOR_DIV, slack, -factor), 1))
-            else:
-                holds = self.apply(ops.AND, holds, self.apply(ops.LE, 0, slack))
-        # A left edge costs a gang anyway, so let it fill one.
-        skipped = self.apply(ops.ADD, self.apply(ops.SUB, start, first), edge_width - 1)
-        start = self.apply(ops.ADD, first, self.apply(ops.AND, skipped, -edge_width))
-        trips = self.apply(ops.SUB, end, start)
-        holds = self.apply(ops.AND, holds, self.apply(ops.LE, width, trips))
-        if tail is ops.Tail.NONE:
-            end = self.apply(ops.ADD, start, self.apply(ops.AND, trips, -width))
-        start, end = (self.apply(ops.SELECT, holds, self.cast(bound, lower.dtype), lower) for bound in (start, end))
-        return start, end
-
-    def evaluate(self, form: Linear) -> Value:
-        total: Value = constant(i64, form.constant)
+    def _lowest(self, form: Linear) -> list[Linear] | None:
+        """Forms without the indices of inner loops which, if none is negative, show that `form` is not."""
+        if abs(form.constant) > 2 * _MAX_TERM or any(abs(factor) > _MAX_FACTOR for factor in form.terms.values()):
+            return None
         for value, factor in form.terms.items():
-            total = self.apply(ops.ADD, total, self.apply(ops.MUL, self.cast(self.lookup(value), i64), factor))
-        return total
+            if value in self.inner_bounds:
+                bound = self.inner_bounds[value][factor < 0]
+                extreme = form + (self._form(bound) - (factor < 0) - Linear.atom(value)) * factor
+                groups = [self._lowest(needed) for needed in (extreme, *self._fits(bound))]
+                return None if None in groups else [needed for group in groups for needed in group or ()]
+            if value in self.variant and value is not self.index:
+                return None
+        sizes = [Linear({value: sign}, _MAX_TERM) for value in form.terms if value.type is i64 for sign in (1, -1)]
+        return [form, *sizes]

@@ -11,6 +11,8 @@ from lanewise.passes.affine import Linear, combine
 from lanewise.targets.llvm.addressing import MAX_INDEX_STEP, Address
 from lanewise.types.scalars import Integer
 
+MAX_LANES = 64
+
 # What a value adds from one lane to the next.
 Stride = int | None
 UNIFORM = 0
@@ -47,7 +49,7 @@ class Lanes:
         total = 0
         for index, size in address.terms:
             if (stride := self.stride(index)) != UNIFORM:
-                if stride is VARYING or not isinstance(size, int) or abs(stride) * 64 >= MAX_INDEX_STEP:
+                if stride is VARYING or not isinstance(size, int) or abs(stride) * MAX_LANES >= MAX_INDEX_STEP:
                     return VARYING
                 total += stride * size
         return total if total or all(self.is_uniform(index) for index, _ in address.terms) else VARYING

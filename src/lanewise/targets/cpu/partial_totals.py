@@ -11,9 +11,11 @@ from collections.abc import Iterable, Sequence
 from lanewise.ir import ops
 from lanewise.ir.dataflow import flows
 from lanewise.ir.nodes import Elementwise, Op, Region, Value
+from lanewise.passes.aliasing import Aliasing
+from lanewise.targets.cpu.machine import Machine
 from lanewise.targets.cpu.vectoriser import Vectoriser
 from lanewise.targets.llvm.arithmetic import Arithmetic
-from lanewise.targets.llvm.text import Operand, Variable, word
+from lanewise.targets.llvm.text import FunctionText, Operand, Variable, word
 from lanewise.types.scalars import u1
 
 
@@ -48,12 +50,11 @@ def find_partial_totals(body: Region) -> dict[Value, Elementwise]:
 class TotalKeeper(Vectoriser):
     """Each partial total also gets its scalar, which LLVM drops if nothing uses it."""
 
-    partial: dict[Value, Elementwise]
-    vectors: dict[Value, Operand]
-
-    def keep_totals_of(self, body: Region) -> None:
-        self.partial, self.vectors = find_partial_totals(body), {}
-        self.totals = Arithmetic(self.code, self.machine.native_lanes)
+    def __init__(self, code: FunctionText, table: Operand, machine: Machine, aliasing: Aliasing) -> None:
+        super().__init__(code, table, machine, aliasing)
+        self.partial: dict[Value, Elementwise] = {}
+        self.vectors: dict[Value, Operand] = {}
+        self.totals = Arithmetic(code, machine.native_lanes)
 
     def define_total(self, value: Value, kind: Elementwise, arithmetic: Arithmetic, vector: Operand) -> None:
         if value in self.partial and vector.length >= self.totals.width:

@@ -98,13 +98,16 @@ class _Grouper:
                 del self.open[next(iter(self.open))]
             group = self.open[key] = _Group(op)
             self.all.append(group)
+            # The stores of open groups may yet sink below this point.
+            stores = (other for other in self.open.values() if other.first.kind is ops.STORE)
+            group.writes_since = [Access.of(store) for other in stores for store in other.members.values()]
         group.members[address.displacement] = op
 
     def can_join(self, group: _Group, op: Op) -> bool:
-        if len(group.members) + len(group.writes_since) >= _MAX_GROUP:
-            return False
         if op.kind is not ops.LOAD:
-            return True
+            return len(group.members) < _MAX_GROUP
+        if len(group.members) + len(group.writes_since) >= 2 * _MAX_GROUP:
+            return False
         # A load must not move above the check of its own indices.
         if group.checks_since and _needs_checked(op) != _needs_checked(group.first):
             return False

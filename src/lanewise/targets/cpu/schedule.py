@@ -21,6 +21,7 @@ from lanewise.types.scalars import f32, i64
 _MIN_CHUNK_COST = 16_000  # a few microseconds: a loop with less than two such chunks stays on the calling thread
 _MAX_CHUNK_COST = 1 << 24  # a few milliseconds, so that Ctrl-C is seen
 _MAX_CHUNK_ITERATIONS = 1 << 15  # which bounds the rounding error of a sum
+_WHILE_TRIPS = 2048  # generous, because sharing a short loop wastes less than not sharing a long one
 _USUAL_CHUNKS = 256  # enough to balance 64 cores
 _MAX_CHUNKS = 1 << 20
 
@@ -146,6 +147,8 @@ class _Scheduler(Simplifier):
                 if op.kind is ops.FOR and op.operands[1] not in variant:
                     lower = constant(i64, 0) if op.operands[0] in variant else self.lookup(op.operands[0])
                     trips = self.cast(self.extent(lower, self.lookup(op.operands[1])), f32)
+                elif op.kind is ops.LOOP:
+                    trips = constant(f32, _WHILE_TRIPS)
                 for inner_expected, inner_known in map(weigh, usual_regions(op)):
                     expected += expected_trips(op) * inner_expected
                     known = self.apply(ops.ADD, known, self.apply(ops.MUL, trips, inner_known))

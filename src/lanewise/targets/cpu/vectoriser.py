@@ -21,6 +21,7 @@ from lanewise.targets.llvm.emitter import Emitter, OnYield
 from lanewise.targets.llvm.text import FunctionText, Operand, Variable, word
 from lanewise.types.scalars import u1
 
+_LONG_ROW = 8  # gangs
 _MAX_UNGUARDED_COST = 24  # a cheaper arm runs even if no lane takes it, which saves a branch that may be mispredicted
 
 
@@ -56,9 +57,7 @@ class Vectoriser(Emitter):
                 code.write(total, arithmetic.apply(kind, dtype, code.read(total), term, attribute=fusable))
 
         repeats = schedule.tail is ops.Tail.REPEATED
-        # Gangs that start on a multiple of their width tend to be aligned in memory.
-        is_aligned = repeats and code.compare("icmp slt", lower, upper)
-        first = code.select(is_aligned, code.binary("and", lower, -schedule.lanes), lower) if is_aligned else lower
+        first = self.aligned_start(lower, upper, schedule.lanes) if repeats else lower
         with code.counting(first, upper, schedule.lanes) as counter:
             if repeats:
                 counter = code.call("i64", "llvm.smax", counter, lower)
@@ -76,6 +75,17 @@ class Vectoriser(Emitter):
         self.gang = None
         for result, kind, total in zip(op.results, schedule.reductions, totals, strict=True):
             self.define_total(result, kind, arithmetic, code.read(total))
+
+    def aligned_start(self, lower: Operand, upper: Operand, width: int) -> Operand:
+        """Gangs that start on a multiple of their width tend to be aligned in memory, but may be one more."""
+        code = self.code
+        aligned = code.binary("and", lower, -width)
+        needed, with_alignment = (
+            code.binary("and", code.binary("sub", start, upper), -width) for start in (lower, aligned)
+        )
+        is_free = code.compare("icmp eq", needed, with_alignment)
+        is_long = code.compare("icmp sge", code.binary("sub", upper, lower), _LONG_ROW * width)
+        return code.select(code.binary("or", is_free, is_long), aligned, lower)
 
     def define_total(self, value: Value, kind: Elementwise, arithmetic: Arithmetic, vector: Operand) -> None:
         self.values[value] = arithmetic.reduce(kind, value.dtype, vector)

@@ -165,10 +165,8 @@ class Arithmetic:
         return code.call(first.type, f"llvm.{_FLOAT_INTRINSICS[kind]}", *operands)
 
     def _extremum(self, beats: str, left: Operand, right: Operand) -> Operand:
-        """LLVM's minnum may call the C library, and may let a signalling NaN win."""
+        """LLVM's minnum may call the C library, and may let a signalling NaN win. A constant folds the second test."""
         result = self.code.select(self.code.compare(beats, left, right), left, right)
-        if is_literal(right) and "0x7ff8" not in right.name:
-            return result
         return self.code.select(self.code.compare("fcmp uno", right, right), left, result)
 
     def _on_integers(self, kind: Elementwise, dtype: Integer, operands: Sequence[Operand], attribute: Any) -> Operand:

@@ -210,9 +210,13 @@ class Emitter:
         carried = op.body.arguments
         variables = self.declare(carried, op.operands)
         top = self.code.start()
+        self.begin_iteration(op)
         self.bind(carried, variables)
         self.emit_region(op.body, lambda values: self.assign(carried, variables, values))
         self.code.jump(top)
+
+    def begin_iteration(self, loop: Op) -> None:
+        """Lets a target do something at the top of a LOOP."""
 
     def emit_scope(self, op: Op) -> None:
         results, end = self.declare(op.results), self.code.label()

@@ -223,7 +223,11 @@ class FunctionText:
         if self.is_open:
             following = self.binary("add nsw", index, step)
             self.write(counter, following)
-            self.close(f"br {self.compare('icmp slt', following, upper)}, label %{top}, label %{after}")
+            if step == 1:
+                goes_on = self.compare("icmp slt", following, upper)
+            else:  # the sum may overflow
+                goes_on = self.compare("icmp ugt", self.binary("sub", upper, index), step)
+            self.close(f"br {goes_on}, label %{top}, label %{after}")
         self.start(after)
 
 

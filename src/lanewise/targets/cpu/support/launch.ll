@@ -100,6 +100,14 @@ done:
   ret ptr %memory
 }
 
+define i32 @lw.has_failed(ptr %launch) {
+  %field = getelementptr %launch, ptr %launch, i32 0, i32 4
+  %type = load atomic ptr, ptr %field monotonic, align 8
+  %failed = icmp ne ptr %type, null
+  %status = zext i1 %failed to i32
+  ret i32 %status
+}
+
 ; Runs Python's signal handlers now and then. The result is 1 if one has raised.
 define internal i32 @poll(ptr %launch) noinline {
   %now = call i64 @llvm.readcyclecounter()

@@ -144,6 +144,8 @@ nap:  ; The last worker may need this core.
   %own_bed = getelementptr %worker, ptr @workers, i64 0, i32 2
   %own_lock = load ptr, ptr %own_bed
   call i32 @PyThread_acquire_lock_timed(ptr %own_lock, i64 20, i32 0)
+  %signal = call i32 @poll(ptr %launch)
+  atomicrmw or ptr @failed, i32 %signal monotonic
   br label %wait
 done:
   %status = load i32, ptr @failed
