@@ -320,3 +320,19 @@ def test_funcs_can_define_the_operators_of_objects_and_structs():
         return ring[1] * 100 + ring[2]
 
     assert run(Ring(), 3) == 1006
+
+
+def test_annotations_of_funcs_on_vectors():
+    @lw.func
+    def truncate(v: int) -> float:
+        return v
+
+    @lw.func
+    def keep(v) -> lw.math.vec2:
+        return v
+
+    @lw.kernel
+    def run(v: lw.types.vector(2, lw.f64)) -> tuple[lw.f64, lw.f64]:
+        return truncate(v).sum(), keep(v).x
+
+    assert run([0.1, 2.5]) == (2, 0.1)

@@ -114,6 +114,12 @@ def test_a_struct_holds_only_values(kind):
         lw.dataclass(type("Outer", (), {"__annotations__": {"member": MEMBERS[kind][0]}}))
 
 
+def test_a_struct_cannot_be_a_base_class():
+    with pytest.raises(lw.KernelTypeError, match="cannot inherit from the struct type Cell"):
+
+        class Heavy(Cell): ...
+
+
 @pytest.mark.parametrize("container", [Bundle, Object])
 def test_a_container_is_not_an_element(container):
     with pytest.raises(lw.KernelTypeError, match="expected a scalar, vector, matrix or struct type"):

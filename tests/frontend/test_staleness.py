@@ -164,6 +164,11 @@ def test_random_changes_to_a_tree_of_containers(seed, monkeypatch):
         mutate(rng, rng.choice(list(descendants(root))))
 
 
+def test_a_class_decides_for_the_numbers_of_the_objects_inside_it():
+    run = new_kernel()
+    assert [run(cls(left=Baked(left=3))) for cls in (Baked, Passed, Baked)] == [108, -4, 108]
+
+
 def test_a_list_that_becomes_a_dict_or_a_tensor():
     @lw.kernel
     def items(o: lw.Template) -> int:

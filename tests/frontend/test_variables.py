@@ -181,3 +181,24 @@ def test_tensors_and_static_values_can_be_bound_to_names():
 
     alias()
     assert (x.to_numpy().tolist(), y.to_numpy().tolist()) == ([1, 1], [2, 2])
+
+
+def test_a_host_sequence_of_numbers_is_copied_like_a_written_one():
+    weights, red, blue = [1, 2], (1.0, 0.0), (0.0, 1.0)
+
+    @lw.func
+    def bumped(numbers):
+        numbers[0] += 10
+        return numbers[0]
+
+    @lw.kernel
+    def run(n: int) -> tuple[int, int, float, float]:
+        copy, colour = weights, red
+        copy[1] = n
+        if n > 0:
+            colour = blue
+        return sum(copy), bumped(weights), colour[1], (red if n else blue)[0]
+
+    assert (run(5), weights) == ((6, 11, 1, 1), [1, 2])
+    weights.append(3)
+    assert run(0) == (4, 11, 0, 0)

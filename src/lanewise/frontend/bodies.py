@@ -118,8 +118,10 @@ def _pass_by_value(tracer: Tracer, item: Item, annotation: Any, role: str) -> It
         item = conversions.as_matrix(tracer, item)
         if not isinstance(item, MatrixValue) or not MatrixPattern(annotation.shape).matches(item.type):
             raise KernelTypeError(f"{role} is declared as {annotation}, but it is given {describe(item)}")
-        if item.is_literal and isinstance(annotation, MatrixType):
-            return conversions.cast(tracer, item, promote(item.dtype, annotation.dtype))
+        if isinstance(annotation, MatrixType):
+            return _annotated_matrix(tracer, item, annotation)
+    elif isinstance(annotation, Scalar) and isinstance(item, MatrixValue):
+        return _annotated_matrix(tracer, item, annotation)
     elif isinstance(annotation, ValueType):
         try:
             return conversions.convert(tracer, item, annotation)
@@ -128,6 +130,13 @@ def _pass_by_value(tracer: Tracer, item: Item, annotation: Any, role: str) -> It
     elif hints.is_container(annotation) and not isinstance(unwrap(item), annotation):
         raise KernelTypeError(f"{role} is declared as {annotation.__name__}, but it is given {describe(item)}")
     return item
+
+
+def _annotated_matrix(tracer: Tracer, matrix: MatrixValue, annotation: Scalar | MatrixType) -> Item:
+    """A func's argument or result. A dtype converts each entry, but a matrix type converts only literals."""
+    if isinstance(annotation, Scalar):
+        return conversions.cast(tracer, matrix, annotation)
+    return conversions.cast(tracer, matrix, promote(matrix.dtype, annotation.dtype)) if matrix.is_literal else matrix
 
 
 def _parameter(tracer: Tracer, name: str, item: Item, from_literals: bool) -> Binding:
@@ -233,6 +242,9 @@ def _convert_result(tracer: Tracer, item: Item, annotation: Any) -> Item:
         return tuple(_convert_result(tracer, *pair) for pair in zip(items, annotation, strict=True))
     if (wanted := as_value_type(annotation)) is None:
         return item
+    is_func = tracer.calls > 1
+    if is_func and isinstance(item, MatrixValue) and isinstance(wanted, Scalar | MatrixType):
+        return _annotated_matrix(tracer, item, wanted)
     try:
         return conversions.convert(tracer, item, wanted)
     except KernelTypeError as error:

@@ -30,7 +30,7 @@ from lanewise.frontend.values import (
     unwrap,
 )
 from lanewise.ir.nodes import Value
-from lanewise.tensors import Matrix, Struct
+from lanewise.tensors import Matrix, Struct, Tensor
 from lanewise.tensors.binding import is_tensor
 from lanewise.tensors.values import members_of
 from lanewise.types import Integer, MatrixType, NDArray, Scalar, StructType, Template, ValueType, f64, u1
@@ -170,9 +170,9 @@ def member(tracer: Tracer, owner: Item, name: str) -> Item:
 def _read_member(tracer: Tracer, owner: Host, name: str) -> Item:
     found = host.attribute(tracer, owner, name)
     cls = type(owner.value)
-    if passes_numbers := getattr(cls, declarations.PASSES_NUMBERS, False):
+    if getattr(cls, declarations.PASSES_NUMBERS, False):
         found.members = Members.PASSED
-    if passes_numbers or is_number(found):  # the class decides whether numbers are static
+    if not isinstance(found.value, Tensor):  # the class decides whether the numbers in it are static
         tracer.record.require_class(owner)
     annotation = hints.of_member(cls, name, tracer.frame.definition)
     if annotation != hints.of_member(cls, name):

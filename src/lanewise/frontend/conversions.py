@@ -18,6 +18,7 @@ from lanewise.frontend.values import (
     is_passed_tensor,
     is_scalar,
     is_sequence,
+    leaves,
     number_of,
 )
 from lanewise.ir import ops
@@ -145,6 +146,14 @@ def nested_entries(tracer: Tracer, item: Item) -> tuple[tuple[int, ...], list[It
     if len(row_shape) > 1:
         raise KernelTypeError("a matrix has two axes, but these sequences are nested more deeply")
     return (len(rows), *row_shape), [entry for _, row in rows for entry in row]
+
+
+def unpack_numbers(tracer: Tracer, item: Item) -> Item:
+    """A host list or tuple of numbers as one written in the kernel. Anything else stands for itself."""
+    if not (isinstance(item, Host) and type(item.value) in (list, tuple) and all(map(is_number, leaves(item.value)))):
+        return item
+    tracer.record.require_class(item)
+    return type(item.value)(unpack_numbers(tracer, part) for part in host.elements(tracer, item))
 
 
 def as_matrix(tracer: Tracer, item: Item) -> Item:

@@ -31,6 +31,7 @@ def join(tracer: Tracer, regions: Sequence[Region], items: Sequence[Item]) -> tu
     outputs: list[list[Value]] = [[] for _ in regions]
 
     def merge(alternatives: Sequence[Item]) -> Item:
+        alternatives = [conversions.unpack_numbers(tracer, alternative) for alternative in alternatives]
         if all(map(is_scalar, alternatives)):
             dtype = conversions.operand_type(tracer, alternatives)
             for region, output, alternative in zip(regions, outputs, alternatives, strict=True):

@@ -35,6 +35,7 @@ from lanewise.types.promotion import promote
 
 def declare(tracer: Tracer, name: str, item: Item, from_literals: bool = False) -> Item:
     """New variables that hold the values in `item`. What is not a value stays as it is."""
+    item = conversions.unpack_numbers(tracer, item)
     if isinstance(item, Value | MatrixValue) or is_number(item):
         return _declare_variable(tracer, name, item, from_literals or is_literal(item))
     if not isinstance(item, StructValue | list | tuple | dict):

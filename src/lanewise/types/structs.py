@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
-from typing import Any, ClassVar, get_origin
+from typing import Any, ClassVar, NoReturn, get_origin
 
 import numpy as np
 
@@ -36,6 +36,9 @@ class StructType(ValueType):
             raise AttributeError(f"a struct type has no attribute {name!r}")
         found = methods[name]
         return found.__get__(None, self) if type(found) in (staticmethod, classmethod) else found
+
+    def __mro_entries__(self, bases: object) -> NoReturn:
+        raise KernelTypeError(f"a class cannot inherit from the struct type {self}. Give it a member of that type")
 
     def __setattr__(self, name: str, value: Any) -> None:
         """As on a class, an assignment replaces what the body defined, for every value of the type."""
