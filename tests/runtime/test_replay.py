@@ -52,12 +52,13 @@ class Project:
         self.counts.clear()
         linecache.clearcache()
         lw.init(offline_cache=True, offline_cache_file_path=self.cache, **options)
-        with self.monkeypatch.context() as patch:
-            patch.setattr(overloads, "_candidates", {key: [*known] for key, known in overloads._candidates.items()})
-            try:
-                result = runpy.run_path(str(self.directory / f"{name}.py"))["result"]
-            finally:
-                sys.modules.pop("helper", None)
+        earlier = {candidate for known in overloads._candidates.values() for candidate in known}
+        try:
+            result = runpy.run_path(str(self.directory / f"{name}.py"))["result"]
+        finally:
+            sys.modules.pop("helper", None)
+            for known in overloads._candidates.values():  # the program's overloads end with it
+                known[:] = [candidate for candidate in known if candidate in earlier or not candidate.is_extension]
         return result, next((step for step in (COMPILED, TRACED) if self.counts[step]), LOADED)
 
     def start(self, ending=""):

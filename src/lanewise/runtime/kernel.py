@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import gc
-import os
-import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -20,6 +16,7 @@ from lanewise.frontend.record import History
 from lanewise.runtime import session
 from lanewise.runtime.descriptors import method_descriptor
 from lanewise.runtime.launchers import MISSING, Launcher, launcher_factory
+from lanewise.targets.compiling import compiling
 from lanewise.targets.cpu import inspect_kernel
 from lanewise.targets.executable import Executable
 from lanewise.types.resolution import as_value_type
@@ -27,27 +24,8 @@ from lanewise.types.resolution import as_value_type
 STAGES = ("ir", "llvm", "asm", "report")
 _MAX_COMPILES_PER_LAUNCH = 3  # a number that changes at every read is baked once, and lifted after that
 _MAX_LIKELY = 4096
-_EXTRA_STACK = 12_000  # Python frames, for long expressions and for recursion at compile time
 
 _NO_FIT = object()
-_lock = threading.RLock()
-# A child must not inherit a half-made variant, or a lock that no thread of its own holds.
-os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
-
-
-@contextlib.contextmanager
-def _compiling() -> Iterator[None]:
-    """One thread compiles at a time. The collector is paused, or it would search the growing IR again and again."""
-    with _lock:
-        limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
-        sys.setrecursionlimit(limit + _EXTRA_STACK)
-        gc.disable()
-        try:
-            yield
-        finally:
-            sys.setrecursionlimit(limit)
-            if was_collecting:
-                gc.enable()
 
 
 class _Variant(NamedTuple):
@@ -95,7 +73,7 @@ class Kernel(HostOnly):
         """What a launch with these arguments compiles to: "ir", "llvm", "asm", or a "report" on each loop."""
         if stage not in STAGES:
             raise ValueError(f"stage must be one of {', '.join(STAGES)}, not {stage!r}")
-        with _compiling():
+        with compiling():
             traced = self._trace(self._by_name(self._in_order(args, kwargs)), History(set(self._history.changing)))
             return inspect_kernel(traced.function, session.current().options, stage)
 
@@ -122,7 +100,7 @@ class Kernel(HostOnly):
                     self._likely[key] = variant
                     return result
             tried += len(untried)
-            with _compiling():
+            with compiling():
                 try:
                     if tried == len(self._variants):  # or else another thread has just compiled one
                         self._variants.append(self._compile(arguments))

@@ -1,8 +1,12 @@
 """Code that assumes separate arguments gives way to other code when they overlap."""
 
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 import lanewise as lw
+from lanewise.targets.cpu import compiler
 
 Integers = lw.types.NDArray[lw.i32, 1]
 
@@ -49,3 +53,20 @@ def test_reversed_view_is_seen_to_overlap():
     x = np.zeros(8, np.int32)
     assert last_after_store(x[:1], x[3::-1]) == 2
     assert last_after_store(x[:1], x[7:3:-1]) == 1
+
+
+def test_threads_share_one_variant_that_is_compiled_with_room_to_recurse(monkeypatch):
+    @lw.kernel
+    def shift(source: Integers, target: Integers):
+        lw.loop_config(serialize=True)
+        for i in range(source.shape[0]):
+            target[i] = source[i] + 1
+
+    shift(np.zeros(100, np.int32), np.zeros(100, np.int32))
+    generate, limits = compiler.generate, []
+    monkeypatch.setattr(compiler, "generate", lambda *args: limits.append(sys.getrecursionlimit()) or generate(*args))
+    arrays = np.zeros((4, 101), np.int32)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(shift, arrays[:, :-1], arrays[:, 1:]))
+    assert (arrays == np.arange(101)).all()
+    assert len(limits) == 1 and limits[0] > sys.getrecursionlimit()

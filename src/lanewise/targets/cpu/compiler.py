@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from functools import partial
 
 from lanewise.errors import CompilationError
@@ -25,8 +24,6 @@ from lanewise.targets.cpu.short_integers import shorten_integers
 from lanewise.targets.cpu.summary import summarise
 from lanewise.targets.cpu.versions import split_interiors
 from lanewise.types.scalars import f16
-
-_linking = threading.Lock()
 
 
 def lower(kernel: Function, options: CpuOptions, aliasing: Aliasing) -> Function:

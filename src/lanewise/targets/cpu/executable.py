@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import threading
 import zlib
 from collections.abc import Callable
 from dataclasses import fields
@@ -17,6 +16,7 @@ from lanewise.errors import CompilationError
 from lanewise.ir.memory import Buffer
 from lanewise.ir.nodes import Function
 from lanewise.options import CpuOptions
+from lanewise.targets.compiling import compiling
 from lanewise.targets.cpu import support, toolchain
 from lanewise.targets.cpu.machine import machine_for
 from lanewise.targets.cpu.reports import Site, report
@@ -24,8 +24,6 @@ from lanewise.targets.cpu.support import ENTRY, REPORTER
 from lanewise.targets.executable import Executable, Results
 
 Pairs = frozenset[tuple[int, int]]  # of buffers, by the slots of their addresses
-
-_linking = threading.Lock()
 
 
 class Notes(NamedTuple):
@@ -116,8 +114,7 @@ class _Variant:
         self._notes = code.notes
         self.overlapping = overlapping
         reporter = partial(_report, code.notes)
-        with _linking:
-            library = toolchain.link(code.object_file, {**support.addresses(), REPORTER: id(reporter)}, [ENTRY])
+        library = toolchain.link(code.object_file, {**support.addresses(), REPORTER: id(reporter)}, [ENTRY])
         self.entry: Callable[[bytes, Results], int] = support.builtin("enter", library[ENTRY], library, reporter)
 
     def overlapping_in(self, table: bytes) -> Pairs:
@@ -146,10 +143,16 @@ class _CpuKernel:
                 return
         variant = self.variants[0]
         while status:  # each round knows of more overlaps, so this ends
-            overlapping = variant.overlapping_in(table)
-            variant = _Variant(self._code_for(overlapping), overlapping)
-            self.variants.append(variant)
+            with compiling():
+                variant = self._variant_for(variant.overlapping_in(table))
             status = variant.entry(table, results)
+
+    def _variant_for(self, overlapping: Pairs) -> _Variant:
+        for variant in self.variants:  # another thread may have just made it
+            if variant.overlapping == overlapping:
+                return variant
+        self.variants.append(_Variant(self._code_for(overlapping), overlapping))
+        return self.variants[-1]
 
     def _code_for(self, overlapping: Pairs) -> Code:
         if found := _load(self.name, overlapping):
