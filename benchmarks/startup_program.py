@@ -114,6 +114,7 @@ def run_all(saxpy, energy, smooth, advance, histogram, x, grid, positions):
 
 
 def main(library, cache):
+    sys.modules["torch"] = None  # Quadrants imports it if it is installed, which is no fault of its compiler
     rng = np.random.default_rng(5)
     data = [rng.random(shape, np.float32) for shape in (ITEMS, (SIDE, SIDE), (ITEMS, 3))]
     start = time.perf_counter()
