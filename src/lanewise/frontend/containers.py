@@ -217,17 +217,13 @@ def not_static(tracer: Tracer, item: Item) -> KernelSyntaxError:
 
 def special_method(tracer: Tracer, owner: Item, name: str) -> Method | None:
     """The func that the class of a struct or of a host object has for an operator, if it has one."""
-    if isinstance(owner, StructValue):
-        definition = func_definition(owner.type.methods.get(name))
-        function = definition and class_body_item(tracer, owner.type, name)
-    elif isinstance(owner, Host):
-        definition = func_definition(getattr(type(owner.value), name, None))
-        function = definition and host.attribute(tracer, host.attribute(tracer, owner, "__class__"), name)
+    if isinstance(owner, StructValue) and (definition := func_definition(owner.type.methods.get(name))):
+        definition.take_receiver_by_reference()
+        function = class_body_item(tracer, owner.type, name)
+    elif isinstance(owner, Host) and func_definition(getattr(type(owner.value), name, None)):
+        function = host.attribute(tracer, host.attribute(tracer, owner, "__class__"), name)
     else:
         return None
-    if definition is None:
-        return None
-    definition.take_receiver_by_reference()
     return Method(host.pin(tracer, function), owner)
 
 
