@@ -165,3 +165,22 @@ def test_loop_may_end_at_the_largest_i64():
         return found
 
     assert count(2**63 - 101, 2**63 - 1) == 50
+
+
+def test_python_runs_while_a_kernel_waits_for_it():
+    @lw.kernel
+    def wait(flags: Integers):
+        lw.atomic_or(flags[0], 1)
+        for _ in range(1):
+            while lw.atomic_or(flags[1], 0) == 0:
+                pass
+
+    flags = np.array([0, 1], np.int32)
+    wait(flags)
+    flags[:] = 0
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(wait, flags)
+        while not flags[0]:
+            assert not waiting.done()
+        flags[1] = 1
+        waiting.result()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from lanewise.ir.nodes import Function
+from lanewise.ir import ops
+from lanewise.ir.nodes import Function, Op, Region
 from lanewise.passes.aliasing import Aliasing
 from lanewise.targets.cpu.entry import RESULTS, TABLE, write_entry
 from lanewise.targets.cpu.machine import Machine
@@ -25,6 +26,8 @@ class Module:
         self.functions: list[FunctionText] = []
         self._outlined: dict[Function, str] = {}
         main = ThreadEmitter(self, self.new_function("main", _LAUNCH, TABLE, RESULTS), _LAUNCH, TABLE)
+        if _has_unknown_cost(kernel.body):
+            main.code.call("void", "lw.let_go", _LAUNCH)
         main.emit_body(kernel.body, RESULTS)
         # This comes last, when all that was assumed about overlap is known.
         self.globals = write_entry(self.new_function(ENTRY, TABLE, RESULTS, linkage=""), aliasing)
@@ -52,3 +55,15 @@ class Module:
             emitter.values |= parameters
             emitter.emit_body(function.body, RESULTS)
         return self._outlined[function]
+
+
+def _has_unknown_cost(region: Region) -> bool:
+    """Whether a kernel may run long even if the pool gets only one chunk of each loop."""
+
+    def is_unknown(op: Op) -> bool:
+        if op.kind is not ops.PARALLEL or op.attribute.lanes:
+            return op.kind in ops.LOOPS or any(map(_has_unknown_cost, op.regions))
+        rows = (inner for inner in op.body.walk() if inner.kind is ops.PARALLEL)
+        return any(inner.kind in ops.LOOPS for row in rows for inner in row.body.walk())
+
+    return any(map(is_unknown, region.ops))

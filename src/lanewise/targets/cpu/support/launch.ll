@@ -17,11 +17,23 @@ declare void @Py_DecRef(ptr)
 @two_addresses = private constant [3 x i8] c"KK\00"
 
 define void @lw.begin(ptr %launch, ptr %table, ptr %reporter) {
-  %thread = call ptr @PyEval_SaveThread()
   %1 = insertvalue %launch zeroinitializer, ptr %table, 0
   %2 = insertvalue %launch %1, ptr %reporter, 1
-  %3 = insertvalue %launch %2, ptr %thread, 2
-  store %launch %3, ptr %launch
+  store %launch %2, ptr %launch
+  ret void
+}
+
+; Lets go of the GIL before work that may be long. A short launch keeps it: a busy thread would be slow to give it back.
+define void @lw.let_go(ptr %launch) {
+  %field = getelementptr %launch, ptr %launch, i32 0, i32 2
+  %saved = load ptr, ptr %field
+  %holds = icmp eq ptr %saved, null
+  br i1 %holds, label %release, label %done
+release:
+  %thread = call ptr @PyEval_SaveThread()
+  store ptr %thread, ptr %field
+  br label %done
+done:
   ret void
 }
 
@@ -32,7 +44,12 @@ define void @lw.end(ptr %launch) {
   %type = extractvalue %launch %state, 4
   %value = extractvalue %launch %state, 5
   %traceback = extractvalue %launch %state, 6
+  %holds = icmp eq ptr %thread, null
+  br i1 %holds, label %held, label %restore
+restore:
   call void @PyEval_RestoreThread(ptr %thread)
+  br label %held
+held:
   %failed = icmp ne ptr %type, null
   br i1 %failed, label %raise, label %done
 raise:

@@ -53,6 +53,10 @@ define void @lw.unlock_cells() {
 ; Calls `task(context, chunk, worker)` for each chunk, until one returns 1.
 define i32 @lw.run(ptr %launch, ptr %task, ptr %context, i64 %chunks, i64 %threads) {
 entry:
+  %is_long = icmp sgt i64 %chunks, 1
+  br i1 %is_long, label %long, label %alone
+long:
+  call void @lw.let_go(ptr %launch)
   %is_small = icmp sle i64 %threads, 1
   br i1 %is_small, label %alone, label %claim
 claim:
