@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.nodes import Constant, Elementwise, Value, constant
+from lanewise.ir.nodes import Constant, Elementwise, Op, Value, constant
 from lanewise.types.scalars import Float, Integer, Scalar, u1
 
 
@@ -38,6 +38,25 @@ def split_constant(value: Value) -> tuple[Value | None, int]:
         case [variable, Constant(number=addend)]:
             return variable, addend
     return value, 0
+
+
+class Division(NamedTuple):
+    dividend: Value
+    divisor: Value
+    is_quotient: bool  # or else it is the remainder
+
+
+def as_division(op: Op) -> Division | None:
+    """What `op` is as `//` or `%`, which a power of two turns into a shift or a mask."""
+    match op.operands:
+        case [dividend, divisor] if op.kind is ops.FLOOR_DIV or op.kind is ops.FLOOR_MOD:
+            return Division(dividend, divisor, op.kind is ops.FLOOR_DIV)
+        case [dividend, Constant(number=count)] if op.kind is ops.SHR and 0 <= count < dividend.dtype.bitwidth - 1:
+            return Division(dividend, constant(dividend.dtype, 1 << count), True)
+        case [dividend, Constant(number=mask)] if op.kind is ops.AND and dividend.type is not u1:
+            divisor = constant(dividend.dtype, mask + 1)
+            return Division(dividend, divisor, False) if _is_power_of_two(divisor) else None
+    return None
 
 
 def _sum(kind: Elementwise, sign: int) -> Callable[[Builder, Value, Value], Value | None]:

@@ -9,6 +9,7 @@ from lanewise.ir import ops
 from lanewise.ir.dataflow import bounds_of, index_bounds
 from lanewise.ir.nodes import Constant, Op, Value
 from lanewise.passes.affine import linear
+from lanewise.passes.algebra import as_division
 from lanewise.passes.aliasing import Access, Aliasing
 from lanewise.passes.unrolling import constant_trips
 
@@ -47,24 +48,12 @@ class Ownership:
 
     def with_recombined(self, known: set[Value]) -> set[Value]:
         """Adds each `i` whose `i // n` and `i % n` are both known."""
-        splits = [self.split_of(value) for value in known]
-        quotients = {(whole, divisor) for whole, divisor, is_quotient in filter(None, splits) if is_quotient}
-        remainders = {(whole, divisor) for whole, divisor, is_quotient in filter(None, splits) if not is_quotient}
+        divisions = [division for value in known if value.op and (division := as_division(value.op))]
+        fixed = [division for division in divisions if division.divisor not in self.variant]
+        quotients = {(whole, divisor) for whole, divisor, is_quotient in fixed if is_quotient}
+        remainders = {(whole, divisor) for whole, divisor, is_quotient in fixed if not is_quotient}
         wholes = {whole for whole, _ in quotients & remainders}
         return known if wholes <= known else self.with_recombined(known | wholes)
-
-    def split_of(self, value: Value) -> tuple[Value, Value | int, bool] | None:
-        """For a quotient or a remainder: the dividend, the divisor, and whether it is the quotient."""
-        if value.op is None or len(value.op.operands) != 2 or value.op.operands[1] in self.variant:
-            return None
-        kind, (whole, by) = value.op.kind, value.op.operands
-        if kind is ops.FLOOR_DIV or kind is ops.FLOOR_MOD:
-            return whole, by, kind is ops.FLOOR_DIV
-        if kind is ops.SHR and isinstance(by, Constant) and 0 <= by.number < 64:
-            return whole, 1 << by.number, True
-        if kind is ops.AND and isinstance(by, Constant):
-            return whole, by.number + 1, False
-        return None
 
     def decode(self, index: Value) -> _Decoding | None:
         """Equal cells under equal keys imply equal values of what was decoded."""

@@ -15,6 +15,7 @@ from lanewise.passes.pipeline import Pass, memory_passes, run_passes, scalar_pas
 from lanewise.targets.cpu import toolchain
 from lanewise.targets.cpu.costs import CostModel
 from lanewise.targets.cpu.exits import split_exits
+from lanewise.targets.cpu.flat_indices import split_flat_indices
 from lanewise.targets.cpu.machine import machine_for
 from lanewise.targets.cpu.module import Module
 from lanewise.targets.cpu.narrow_axes import serialise_narrow_axes
@@ -31,6 +32,7 @@ def lower(kernel: Function, options: CpuOptions, aliasing: Aliasing) -> Function
     costs = CostModel(machine_for(options.cpu_model), aliasing, options)
     passes: list[Pass] = [
         *scalar_passes(aliasing),
+        partial(split_flat_indices, aliasing=aliasing),
         partial(serialise_narrow_axes, aliasing=aliasing),  # first, because it leaves fewer indices to own cells by
         *memory_passes(aliasing, fast_math=options.fast_math),
         partial(schedule_loops, aliasing=aliasing, costs=costs),

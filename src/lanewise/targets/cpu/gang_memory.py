@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from lanewise.ir import ops
 from lanewise.ir.builder import extent_value
 from lanewise.ir.memory import NARROW_BYTES
-from lanewise.ir.nodes import Op, Region
+from lanewise.ir.nodes import Op
 from lanewise.passes.aliasing import Storage, storage
 from lanewise.targets.cpu import transpose
 from lanewise.targets.cpu.costs import needs_prefetch
 from lanewise.targets.cpu.gang import Gang
+from lanewise.targets.cpu.interleaved import Interleaver
 from lanewise.targets.cpu.lanes import UNIFORM, VARYING, Stride
 from lanewise.targets.cpu.machine import CACHE_LINE
 from lanewise.targets.cpu.runs import RUN_BYTES, Run
@@ -26,14 +27,15 @@ _MAX_DENSE_STEP = 4  # elements from one lane's record to the next, for them to 
 
 
 class GangMemory:
-    def __init__(self, gang: Gang, runs: Mapping[Op, Run], exclusive: Mapping[Storage, Operand], body: Region):
+    def __init__(self, gang: Gang, runs: Mapping[Op, Run], exclusive: Mapping[Storage, Operand], loop: Op):
         self.gang = gang
         self.code = gang.code
         self.emitter = gang.emitter
         self.runs = runs
         self.exclusive = exclusive  # whether this thread has an accumulated storage to itself
-        self.used = body.uses()
-        self.prefetches = needs_prefetch(body)
+        self.used = loop.body.uses()
+        self.prefetches = needs_prefetch(loop.body)
+        self.interleaver = Interleaver(gang, {} if loop.attribute.tail is ops.Tail.MASKED else runs, loop.body)
 
     def is_private(self, access: Op) -> bool:
         """Whether each lane has its own copy of the memory. The copies of one scalar lie side by side."""
@@ -52,6 +54,7 @@ class GangMemory:
 
     def load(self, op: Op) -> None:
         run = self.runs.get(op) or Run([op], op)
+        self.interleaver.load(op, self.first_pointer)
         if op is run.anchor:
             self.prefetch(op)
             for member, field in zip(run.slots, self.load_fields(run), strict=False):
@@ -64,6 +67,8 @@ class GangMemory:
             self.emitter.store(
                 value.dtype, self.gang.lane_of(value, self.gang.first_active()), self.emitter.pointer(op)
             )
+        elif op in self.interleaver.stores:
+            self.interleaver.store(op, self.first_pointer(run.first))
         elif op is run.anchor:
             self.prefetch(op)
             fields = [self.gang.stored(member.operands[-1]) for member in run.slots if member]

@@ -11,6 +11,7 @@ from lanewise.ir import ops
 from lanewise.ir.dataflow import index_bounds
 from lanewise.ir.nodes import Constant, Op, Value, constant
 from lanewise.passes.affine import Linear, combine, linear
+from lanewise.passes.algebra import as_division
 from lanewise.passes.intervals import Interval
 from lanewise.types.scalars import Integer, i32, i64, u1
 
@@ -72,12 +73,8 @@ class Interior:
 
     def _visit_limit(self, op: Op, moving: Value, limit: Value, *, moving_is_left: bool) -> None:
         kind, form, bound = op.kind, self._form(moving), Linear.atom(limit)
-        if kind is ops.FLOOR_MOD and moving_is_left:
-            self._visit_wrap(op, moving, limit)
-        elif (
-            kind is ops.AND and isinstance(limit, Constant) and limit.number > 0 and not limit.number & limit.number + 1
-        ):
-            self._visit_wrap(op, moving, constant(limit.dtype, limit.number + 1))
+        if (division := as_division(op)) and not division.is_quotient and moving_is_left:
+            self._visit_wrap(op, moving, division.divisor)
         elif kind is ops.MIN or kind is ops.MAX:
             gap = bound - form if kind is ops.MIN else form - bound
             below = self._stays_below(form, limit)

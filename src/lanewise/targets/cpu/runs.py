@@ -24,6 +24,7 @@ class Run:
 
     slots: list[Op | None]
     anchor: Op  # where all of them happen: at the first load, or at the last write
+    group: Op | None = None  # the first access of all that could move together with these
 
     @property
     def first(self) -> Op:
@@ -129,4 +130,4 @@ def _cut(group: _Group) -> Iterator[Run]:
             slots.append(remaining.pop(start + len(slots) * size, None))
         while slots[-1] is None:
             slots.pop()
-        yield Run(slots, (min if loads else max)(filter(None, slots), key=order.__getitem__))
+        yield Run(slots, (min if loads else max)(filter(None, slots), key=order.__getitem__), group.first)

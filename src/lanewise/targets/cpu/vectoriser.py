@@ -45,7 +45,7 @@ class Vectoriser(Emitter):
         )
         if gang:
             runs = find_runs(op.body, gang.lanes, self.aliasing, self.exclusive)
-            self.memory = GangMemory(gang, runs, self.exclusive, op.body)
+            self.memory = GangMemory(gang, runs, self.exclusive, op)
         arithmetic = gang.arithmetic if gang else self.scalars
         reductions = [(kind, result.dtype) for kind, result in zip(schedule.reductions, op.results, strict=True)]
         totals = [code.variable(arithmetic.identity(*reduction)) for reduction in reductions]
@@ -103,7 +103,7 @@ class Vectoriser(Emitter):
         gang = self.gang
         if gang is None or not gang.lanes.is_varying(op.results[0]):
             return super().emit_elementwise(op, kind)
-        self.compute(op, kind, gang.arithmetic, [gang.vector(value) for value in op.operands])
+        self.values[op.results[0]] = gang.arithmetic.compute(op, [gang.vector(value) for value in op.operands])
 
     def operand_for(self, target: Value, value: Value) -> Operand:
         return self.gang.vector(value) if self.gang and self.gang.lanes.is_varying(target) else self.operand(value)

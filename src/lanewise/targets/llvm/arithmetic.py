@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from lanewise.ir import ops
-from lanewise.ir.nodes import Elementwise
+from lanewise.ir.nodes import Elementwise, Op
 from lanewise.targets.llvm.text import FunctionText, Operand, vector_type, word
 from lanewise.types.scalars import Float, Integer, Scalar, f16, f32, f64, u1
 
@@ -105,6 +105,13 @@ class Arithmetic:
 
     def logical_not(self, boolean: Operand) -> Operand:
         return self.code.binary("xor", boolean, -1)
+
+    def compute(self, op: Op, operands: Sequence[Operand]) -> Operand:
+        kind, dtype = op.kind, op.operands[-1].dtype
+        assert isinstance(kind, Elementwise)
+        if kind is ops.CAST or kind is ops.BITCAST:
+            return self.convert(kind, dtype, op.results[0].dtype, *operands)
+        return self.apply(kind, dtype, *operands, attribute=op.attribute)
 
     def apply(self, kind: Elementwise, dtype: Scalar, *operands: Operand, attribute: Any = None) -> Operand:
         """Any op but a cast. `dtype` is the type of the last operand."""

@@ -75,14 +75,7 @@ class Emitter:
         return self.counters.get(index) or self.code.convert("sext", self.operand(index), "i64")
 
     def emit_elementwise(self, op: Op, kind: Elementwise) -> None:
-        self.compute(op, kind, self.scalars, [self.operand(value) for value in op.operands])
-
-    def compute(self, op: Op, kind: Elementwise, arithmetic: Arithmetic, operands: Sequence[Operand]) -> None:
-        dtype, (result,) = op.operands[-1].dtype, op.results
-        if kind is ops.CAST or kind is ops.BITCAST:
-            self.values[result] = arithmetic.convert(kind, dtype, result.dtype, *operands)
-        else:
-            self.values[result] = arithmetic.apply(kind, dtype, *operands, attribute=op.attribute)
+        self.values[op.results[0]] = self.scalars.compute(op, [self.operand(value) for value in op.operands])
 
     def operand_for(self, target: Value, value: Value) -> Operand:
         """`value` in the form that `target` is held in."""
