@@ -70,9 +70,10 @@ def inspect_kernel(kernel: Function, options: CpuOptions, stage: str) -> str:
 
 
 def _generate(kernel: Function, options: CpuOptions, overlapping: Pairs) -> Code:
-    from lanewise.targets.cpu import compiler
+    with support.loading():
+        from lanewise.targets.cpu import compiler
 
-    object_file, sites, assumed = compiler.generate(kernel, options, overlapping)
+        object_file, sites, assumed = compiler.generate(kernel, options, overlapping)
     return Code(object_file, lambda: Notes(sites, assumed))
 
 

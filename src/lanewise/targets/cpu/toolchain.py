@@ -87,10 +87,11 @@ def _module(source: str, machine: Machine) -> Iterator[Any]:
 
 @cache
 def _target(machine: Machine, optimise: bool) -> Any:
+    """Level 2 takes longer and makes no quicker code from what it gets here."""
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     return llvm.Target.from_triple(machine.triple).create_target_machine(
-        machine.processor, machine.features, opt=2 if optimise else 0, reloc="pic", codemodel="small"
+        machine.processor, machine.features, opt=1 if optimise else 0, reloc="pic", codemodel="small"
     )
 
 

@@ -8,7 +8,9 @@ from __future__ import annotations
 import ctypes
 import os
 import re
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -94,6 +96,17 @@ def _library() -> Library:
     if hasattr(os, "register_at_fork"):  # a child has none of the workers
         os.register_at_fork(after_in_child=lambda: ctypes.memset(library["lw.pool"], 0, _POOL_BYTES))
     return library
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """The first time, LLVM compiles the support code on another thread while this one runs the passes."""
+    with ExitStack() as stack:
+        if not _library.cache_info().currsize:
+            helper = threading.Thread(target=_library)
+            helper.start()
+            stack.callback(helper.join)
+        yield
 
 
 def builtin(name: str, *bound: object) -> Callable[..., Any]:
