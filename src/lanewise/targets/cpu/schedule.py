@@ -16,7 +16,7 @@ from lanewise.passes.aliasing import Aliasing
 from lanewise.passes.simplify import Simplifier
 from lanewise.targets.cpu.costs import MAX_REGISTERS, Choice, CostModel, expected_trips, usual_regions
 from lanewise.targets.cpu.private_copies import find_accumulated
-from lanewise.types.scalars import f32, i64
+from lanewise.types.scalars import f32, i64, u64
 
 _MIN_CHUNK_COST = 16_000  # a few microseconds: a loop with less than two such chunks stays on the calling thread
 _MAX_CHUNK_COST = 1 << 24  # a few milliseconds, so that Ctrl-C is seen
@@ -177,14 +177,19 @@ class _Scheduler(Simplifier):
         return reduce(lambda a, b: self.apply(ops.MUL, a, b), values, one)
 
     def divide_up(self, top: Value, bottom: Value) -> Value:
-        return self.apply(ops.ADD, self.apply(ops.FLOOR_DIV, self.apply(ops.SUB, top, 1), bottom), 1)
+        if bottom is constant(i64, 1):
+            return top
+        top, bottom = self.cast(top, u64), self.apply(ops.MAX, self.cast(bottom, u64), 1)  # unsigned is less code
+        return self.cast(
+            self.apply(ops.FLOOR_DIV, self.apply(ops.ADD, top, self.apply(ops.SUB, bottom, 1)), bottom), i64
+        )
 
     def digits(self, number: Value, radices: Sequence[Value]) -> list[Value]:
-        digits = []
+        digits, rest = [], self.cast(number, u64)
         for radix in reversed(radices[1:]):
-            digits.append(self.apply(ops.FLOOR_MOD, number, radix))
-            number = self.apply(ops.FLOOR_DIV, number, radix)
-        return [number, *reversed(digits)]
+            digits.append(self.apply(ops.FLOOR_MOD, rest, self.cast(radix, u64)))
+            rest = self.apply(ops.FLOOR_DIV, rest, self.cast(radix, u64))
+        return [self.cast(digit, i64) for digit in (rest, *reversed(digits))]
 
     def successor(self, digits: Sequence[Value], radices: Sequence[Value]) -> list[Value]:
         """Counting like an odometer saves a division for each row."""

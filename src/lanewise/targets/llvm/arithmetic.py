@@ -49,8 +49,9 @@ def literal(dtype: Scalar, number: Any) -> Operand:
     return Operand(element_type(dtype), text)
 
 
-def is_literal(operand: Operand) -> bool:
-    return operand.name[0] != "%"
+def _integer(operand: Operand) -> int | None:
+    """The number of an integer literal."""
+    return None if operand.name[0] == "%" else int(operand.name.rstrip(")").rpartition(" ")[2])
 
 
 class Arithmetic:
@@ -192,25 +193,28 @@ class Arithmetic:
             return code.call(first.type, "llvm.ctlz", first, "i1 0")
         if kind is ops.SHL or kind is ops.SHR:
             return self._shift(kind, dtype, *operands)
-        return self._divide(kind, dtype, *operands, natural=attribute == ops.NATURAL or not dtype.signed)
+        return self._divide(kind, dtype, *operands, attribute)
 
     def _shift(self, kind: Elementwise, dtype: Integer, operand: Operand, count: Operand) -> Operand:
-        code = self.code
-        if kind is ops.SHR and dtype.signed:
+        code, opcode = self.code, "shl" if kind is ops.SHL else "ashr" if dtype.signed else "lshr"
+        if _integer(count) in range(dtype.bitwidth):
+            return code.binary(opcode, operand, count)
+        if opcode == "ashr":
             limit = self.constant(dtype, dtype.bitwidth - 1)
-            return code.binary("ashr", operand, code.call(count.type, "llvm.umin", count, limit))
-        shifted = code.binary("shl" if kind is ops.SHL else "lshr", operand, count)
+            return code.binary(opcode, operand, code.call(count.type, "llvm.umin", count, limit))
+        shifted = code.binary(opcode, operand, count)
         return code.select(code.compare("icmp ult", count, dtype.bitwidth), shifted, self.constant(dtype, 0))
 
-    def _divide(self, kind: Elementwise, dtype: Integer, top: Operand, bottom: Operand, *, natural: bool) -> Operand:
+    def _divide(self, kind: Elementwise, dtype: Integer, top: Operand, bottom: Operand, attribute: Any) -> Operand:
         code, zero, one = self.code, self.constant(dtype, 0), self.constant(dtype, 1)
-        is_constant = is_literal(bottom)
-        bottom = code.select(code.compare("icmp eq", bottom, 0), one, bottom)
-        if not natural:  # the most negative number divided by -1 traps
+        number, natural = _integer(bottom), attribute == ops.NATURAL or not dtype.signed
+        if not number:
+            bottom = code.select(code.compare("icmp eq", bottom, 0), one, bottom)
+        if not natural and number in (None, -1):  # the most negative number divided by -1 traps
             flips = code.compare("icmp eq", bottom, -1)
             top = code.select(flips, code.binary("sub", zero, top), top)
             bottom = code.select(flips, one, bottom)
-        if self.width > 1 and dtype.bitwidth <= 32 and not is_constant:
+        if self.width > 1 and dtype.bitwidth <= 32 and number is None:
             # SIMD units divide only floats, and an f64 quotient of such numbers truncates to the exact one.
             wide = [self.convert(ops.CAST, dtype, f64, operand) for operand in (top, bottom)]
             quotient = self.convert(ops.CAST, f64, dtype, code.binary("fdiv", *wide))
