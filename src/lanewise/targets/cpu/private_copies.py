@@ -129,10 +129,13 @@ class PrivateCopies:
     def _merge(self, arithmetic: Arithmetic, target: Operand, copy: Operand) -> None:
         """Bytes that the copy has not touched stay exactly as they are: they may be members of another type."""
         code = arithmetic.code
-        old, term = (code.load(arithmetic.type(self.dtype), pointer) for pointer in (target, copy))
+        term, skip = code.load(arithmetic.type(self.dtype), copy), code.label()
         bits = code.convert("bitcast", term, vector_type(bits_type(self.dtype), arithmetic.width))
-        is_untouched = code.compare("icmp eq", bits, self.identity_bits)
-        code.store(code.select(is_untouched, old, arithmetic.apply(self.kind, self.dtype, old, term)), target)
+        is_touched = code.compare("icmp ne", bits, self.identity_bits)
+        code.continue_if(code.compare("icmp ne", code.convert("bitcast", is_touched, f"i{arithmetic.width}"), 0), skip)
+        old = code.load(term.type, target)
+        code.store(code.select(is_touched, arithmetic.apply(self.kind, self.dtype, old, term), old), target)
+        code.start(skip)
 
 
 def _field(code: FunctionText, record: Operand, field: tuple[int, str]) -> Operand:
