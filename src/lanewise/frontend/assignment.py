@@ -6,7 +6,7 @@ import ast
 import operator
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import calls, containers, host, indexing, overloads, places
+from lanewise.frontend import calls, containers, host, indexing, merges, overloads, places
 from lanewise.frontend.tracer import Binding, Tracer
 from lanewise.frontend.values import (
     RUN_TIME,
@@ -98,6 +98,9 @@ def _fixed(tracer: Tracer, name: str, binding: Binding) -> KernelSyntaxError:
 
 def _assign_name(tracer: Tracer, name: str, item: Item, as_static: bool) -> None:
     frame = tracer.frame
+    if frame.rules.rebinds:
+        merges.rebind(tracer, name, item)
+        return
     old = frame.lookup(name)
     if old is not None:
         if old.fixed_as and not (old.fixed_as == _STATIC and (as_static or not frame.rules.block_scope)):
@@ -141,6 +144,9 @@ def bind_loop_variables(tracer: Tracer, target: ast.expr, item: Item, may_hide: 
         return
     if not isinstance(target, ast.Name):
         raise KernelSyntaxError("the variable of a loop must be a name")
+    if frame.rules.rebinds and not may_hide:
+        merges.rebind(tracer, target.id, item)
+        return
     old = None if may_hide or target.id == "_" else frame.lookup(target.id)
     if old is not None and frame.rules.block_scope:
         raise KernelSyntaxError(f"`{target.id}` is already in use here. Give the loop variable another name")

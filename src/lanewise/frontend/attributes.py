@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import inspect
+import operator
 from types import MethodType
 from typing import Any
 
 import numpy as np
 
 from lanewise.errors import KernelAttributeError, KernelSyntaxError
-from lanewise.frontend import bodies, calls, containers, host, indexing, overloads
+from lanewise.frontend import bodies, calls, containers, host, indexing, overloads, views
 from lanewise.frontend.definitions import func_definition
 from lanewise.frontend.diagnostics import did_you_mean
 from lanewise.frontend.overloads import AttributeName, MethodName
@@ -39,6 +41,11 @@ _MISSING = object()
 
 def attribute(tracer: Tracer, owner: Item, name: str) -> Item:
     """`owner.name`, as a place if it is one."""
+    if name in ("shape", "ndim") and views.is_array(owner) and (view := views.as_view(tracer, owner)):
+        return views.shape(tracer, view) if name == "shape" else len(view.free_axes)
+    if name == "size" and views.is_array(owner) and not _has_member(tracer, owner, name):
+        multiply = functools.partial(calls.operate, tracer, operator.mul)
+        return functools.reduce(multiply, attribute(tracer, owner, "shape"), 1)
     if isinstance(owner, RUN_TIME):
         found = _of_struct(tracer, owner, name) if isinstance(owner, StructValue) else _of_matrix(owner, name)
         if found is _MISSING and (found := _overloaded(tracer, owner, name)) is _MISSING:
@@ -49,6 +56,11 @@ def attribute(tracer: Tracer, owner: Item, name: str) -> Item:
     if isinstance(owner, str | list) and (found := _overloaded(tracer, owner, name)) is not _MISSING:
         return found
     return _of_static(tracer, owner, name)
+
+
+def _has_member(tracer: Tracer, array: Item, name: str) -> bool:
+    tensor = host.as_tensor(tracer, array)
+    return tensor is not None and isinstance(tensor.element, StructType) and name in tensor.element.members
 
 
 def _no_attribute(tracer: Tracer, owner: Item, name: str) -> KernelAttributeError:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Hashable
+import functools
+from collections.abc import Callable, Container, Hashable
 from typing import Any
 
 from lanewise.errors import CompilationError, KernelSyntaxError, KernelTypeError
@@ -14,6 +15,7 @@ from lanewise.frontend.tracer import Binding, Flow, Frame, Specialisation, Trace
 from lanewise.frontend.values import (
     Host,
     Item,
+    LocalArray,
     MatrixValue,
     Reference,
     TensorValue,
@@ -44,6 +46,7 @@ def call(
     tracer: Tracer, definition: Definition, args: tuple[Item, ...], kwargs: dict[str, Item], inline: bool = False
 ) -> Item:
     rely_on(tracer, definition)
+    rules = definition.rules_under(tracer.rules)
     given = definition.bind(args, kwargs)
     arguments, literals = {}, set()
     for name, parameter in definition.signature.parameters.items():
@@ -56,16 +59,13 @@ def call(
                 item = conversions.materialise(tracer, item)
         arguments[name] = item
 
-    def bind_parameters(passed: dict[str, Item]) -> None:
-        for name, item in passed.items():
-            tracer.frame.scopes[0][name] = _parameter(tracer, name, item, name in literals)
-
+    bind = functools.partial(bind_parameters, tracer, literals=literals)
     may_start_stages = tracer.depth == 0 and definition.rules.parallel_loops
     has_pending_config = tracer.loop_config is not None and definition.rules.parallel_loops
     everything = leaves(arguments)
-    if inline or may_start_stages or has_pending_config or any(isinstance(leaf, Reference) for leaf in everything):
-        return trace_in_place(tracer, definition, lambda: bind_parameters(arguments))
-    key: Hashable = definition, _key(arguments), frozenset(literals)
+    if inline or may_start_stages or has_pending_config or any(map(_is_memory, everything)):
+        return trace_in_place(tracer, definition, lambda: bind(arguments))
+    key: Hashable = definition, rules is definition.rules or rules, _key(arguments), frozenset(literals)
     known = tracer.specialisations
     if definition.in_library and not any(isinstance(leaf, Host | TensorValue) for leaf in everything):
         options = tracer.options
@@ -75,7 +75,7 @@ def call(
     if key not in known:
         known[key] = None
         try:
-            known[key] = _specialise(tracer, definition, arguments, bind_parameters)
+            known[key] = _specialise(tracer, definition, arguments, bind)
         except BaseException:
             known.pop(key, None)
             raise
@@ -85,6 +85,16 @@ def call(
         del known[key]  # it reached the user's code, whose reads belong in the record of each kernel
     op = tracer.builder.emit(ops.CALL, scalars(arguments), found.function.result_types, found.function)
     return with_scalars(found.result, op.results)
+
+
+def bind_parameters(tracer: Tracer, arguments: dict[str, Item], literals: Container[str] = ()) -> None:
+    for name, item in arguments.items():
+        tracer.frame.scopes[0][name] = _parameter(tracer, name, item, name in literals)
+
+
+def _is_memory(leaf: Item) -> bool:
+    """Whether `leaf` is memory of the caller's, which a function of the IR cannot be given."""
+    return isinstance(leaf, (Reference, LocalArray))
 
 
 def rely_on(tracer: Tracer, definition: Definition) -> None:
@@ -143,6 +153,8 @@ def _parameter(tracer: Tracer, name: str, item: Item, from_literals: bool) -> Bi
     definition = tracer.frame.definition
     if definition.annotations.get(name) is Template:
         return Binding(item, "" if places.is_place(item) else "a Template parameter that was not given a variable")
+    if tracer.rules.rebinds and is_number(item):
+        return Binding(item)
     if definition.rules.static_arguments and name not in definition.source.assigned_names:
         return Binding(item, depth=tracer.depth)
     return Binding(places.declare(tracer, name, item, from_literals), depth=tracer.depth)
@@ -187,7 +199,7 @@ def _endless_recursion(definition: Definition) -> KernelSyntaxError:
     )
 
 
-def trace_in_place(tracer: Tracer, definition: Definition, bind_parameters: Callable[[], None]) -> Item:
+def trace_in_place(tracer: Tracer, definition: Definition, bind: Callable[[], None]) -> Item:
     """Append the ops of a function's body to the current region, and give its result.
 
     The body is traced again whenever a variable that started from literals turns out to need a wider dtype.
@@ -197,16 +209,16 @@ def trace_in_place(tracer: Tracer, definition: Definition, bind_parameters: Call
     builder = tracer.builder
     region, site, start = builder.region, builder.location, len(builder.region.ops)
     outer = getattr(tracer, "frame", None)
-    config = tracer.loop_config
-    widened: dict[Hashable, Scalar] = {}
+    config, rules = tracer.loop_config, definition.rules_under(tracer.rules)
+    widened: dict[Hashable, Any] = {}
     tracer.calls += 1
     try:
         while True:
             assumed = dict(widened)
-            tracer.frame = Frame(definition, site, tracer.depth, widened)
+            tracer.frame = Frame(definition, rules, site, tracer.depth, widened)
             try:
                 tracer.at(definition.source.node)
-                bind_parameters()
+                bind()
                 result = _finish(tracer, start, tracer.run(definition.source.body))
                 if widened == assumed:
                     return result
@@ -225,6 +237,8 @@ def trace_in_place(tracer: Tracer, definition: Definition, bind_parameters: Call
 def give_back(tracer: Tracer, item: Item) -> None:
     """A `return` statement."""
     frame = tracer.frame
+    if any(isinstance(leaf, LocalArray) and leaf.frame is frame for leaf in leaves(item)):
+        raise KernelTypeError("a local array ends with its function, so it cannot be returned. Make it in the caller")
     if "return" in frame.definition.annotations:
         item = _convert_result(tracer, item, frame.definition.annotations["return"])
     if tracer.depth == frame.depth and not frame.returns:

@@ -12,6 +12,8 @@ from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import Any
 
+import numpy as np
+
 from lanewise.errors import KernelSyntaxError, KernelTypeError
 from lanewise.frontend import bodies, containers, conversions, diagnostics, hints, host, overloads, paths
 from lanewise.frontend.declarations import is_data_oriented
@@ -25,11 +27,14 @@ from lanewise.frontend.values import (
     Method,
     TensorValue,
     describe,
+    is_number,
     is_passed_tensor,
+    is_scalar,
     is_static,
     leaves,
     unwrap,
 )
+from lanewise.ir.nodes import Value
 from lanewise.tensors import Tensor
 from lanewise.tensors.scope import KernelScopeError, refusing_host_indexing
 from lanewise.types import Template, ValueType
@@ -206,6 +211,8 @@ def operate(tracer: Tracer, operation: Callable[..., Any], *operands: Item) -> I
             and _needs_elements(operation, operands)
         ):
             raise host.whole_tensor(operand)
+    if tracer.rules.numerics.widens and all(map(is_scalar, operands)):
+        operands = _widened(tracer, operation, operands)
     for operand in operands:
         if isinstance(operand, MatrixValue) or not is_static(operand):
             return overloads.resolve(tracer, operation, *operands)
@@ -216,6 +223,17 @@ def operate(tracer: Tracer, operation: Callable[..., Any], *operands: Item) -> I
     ):
         return overloads.resolve(tracer, operation, *operands)  # so that printing a number does not bake it
     return containers.adopt(tracer, host.apply(tracer, operation, *operands))
+
+
+def _widened(tracer: Tracer, operation: Callable[..., Any], operands: tuple[Item, ...]) -> tuple[Item, ...]:
+    """Scalars in the dtype that the rules give an operator. Python's own numbers are left for Python to combine."""
+    if not any(isinstance(unwrap(operand), (Value, np.generic)) for operand in operands):
+        return operands
+    dtypes = [conversions.operand_type(tracer, [operand]) for operand in operands]
+    if (dtype := tracer.rules.numerics.working_type(operation, dtypes)) is None:
+        return tuple(conversions.materialise(tracer, operand) for operand in operands)
+    count = 1 if operation is operator.pow and is_number(operands[1]) else len(operands)  # it may have a quicker form
+    return *(conversions.scalar(tracer, operand, dtype, wraps=True) for operand in operands[:count]), *operands[count:]
 
 
 def _operator_method(tracer: Tracer, operation: Callable[..., Any], operands: tuple[Item, ...]) -> tuple[Item, ...]:

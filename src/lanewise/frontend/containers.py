@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lanewise.errors import ArgumentTypeError, KernelSyntaxError, KernelTypeError, Location
-from lanewise.frontend import conversions, declarations, diagnostics, hints, host, paths
+from lanewise.frontend import coercions, conversions, declarations, diagnostics, hints, host, paths
 from lanewise.frontend.definitions import Definition, func_definition
 from lanewise.frontend.diagnostics import on_host
 from lanewise.frontend.paths import Known
@@ -22,6 +22,7 @@ from lanewise.frontend.values import (
     MatrixValue,
     Members,
     Method,
+    Reading,
     StructValue,
     is_number,
     leaves,
@@ -34,6 +35,7 @@ from lanewise.tensors import Matrix, Struct, Tensor
 from lanewise.tensors.binding import is_tensor
 from lanewise.tensors.values import members_of
 from lanewise.types import Integer, MatrixType, NDArray, Scalar, StructType, Template, ValueType, f64, u1
+from lanewise.types.models import registered_type
 from lanewise.types.promotion import counting
 from lanewise.types.resolution import as_value_type
 
@@ -141,6 +143,7 @@ def _flatten(wanted: ValueType, value: Any, name: str) -> list[Any]:
         if cells.shape == wanted.shape:
             return list(cells.ravel().tolist())
     elif isinstance(wanted, StructType):
+        value = wanted.unbox(value)
         members = members_of(value) if isinstance(value, (Struct, dict)) else {}
         if members.keys() == wanted.members.keys():
             return [number for key, kind in wanted.members.items() for number in _flatten(kind, members[key], name)]
@@ -236,8 +239,10 @@ def class_body_item(tracer: Tracer, struct: StructType, name: str) -> Item:
 def adopt(tracer: Tracer, item: Item) -> Item:
     """A host vector, matrix or struct as a value of the kernel language. Anything else stands for itself."""
     value = unwrap(item)
+    if type(value) is Reading:
+        return host.pin(tracer, item)
     if not isinstance(value, Matrix | Struct):
-        return item
+        return item if registered_type(value) is None else coercions.from_host(tracer, item)
     declared = host.pin(tracer, host.apply(tracer, _declared_type, item))
     if isinstance(value, Struct):
         given = host.apply(tracer, members_of, item)

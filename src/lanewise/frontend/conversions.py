@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 
 from lanewise.errors import KernelTypeError
-from lanewise.frontend import host
+from lanewise.frontend import coercions, host
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
     Host,
@@ -24,7 +25,7 @@ from lanewise.frontend.values import (
 from lanewise.ir import ops
 from lanewise.ir.nodes import Value, constant
 from lanewise.types import Float, Integer, MatrixType, Scalar, StructType, ValueType, f64, u1
-from lanewise.types.promotion import common_type, fits, literal_type_beside
+from lanewise.types.promotion import fits
 from lanewise.types.resolution import defaults
 from lanewise.types.structs import struct_type
 
@@ -32,6 +33,7 @@ from lanewise.types.structs import struct_type
 def operand_type(tracer: Tracer, operands: Sequence[Item]) -> Scalar:
     """The dtype that scalars have in common."""
     dtypes = [operand.dtype for operand in operands if isinstance(operand, Value)]
+    common_type = functools.partial(functools.reduce, tracer.rules.numerics.join)
     if len(dtypes) == len(operands):
         return common_type(dtypes)
     numbers = [_checked_number(operand) for operand in operands if not isinstance(operand, Value)]
@@ -45,15 +47,17 @@ def literal_type(tracer: Tracer, number: Item, beside: Scalar) -> Scalar:
     """The dtype of a static number that meets a value of type `beside`."""
     if isinstance(number, Host) and isinstance(beside, Integer):
         host.dtype_of(tracer, number)
-    dtype = literal_type_beside(number_of(number), beside, adapts=tracer.frame.definition.in_library)
+    dtype = tracer.rules.numerics.type_beside(number_of(number), beside, adapts=tracer.frame.definition.in_library)
+    if dtype is None:
+        return host.dtype_of(tracer, number)
     if dtype is not beside:
-        refuse_oversized(number)
+        refuse_oversized(tracer, number)
     return dtype
 
 
-def refuse_oversized(number: Item) -> None:
+def refuse_oversized(tracer: Tracer, number: Item) -> None:
     """A literal does not widen what it meets. A number that was read from the host does."""
-    if isinstance(number, int) and not fits(number, defaults.ip):
+    if isinstance(number, int) and not tracer.rules.numerics.widens and not fits(number, defaults.ip):
         raise _does_not_fit(number, defaults.ip)
 
 
@@ -76,11 +80,14 @@ def scalar(tracer: Tracer, item: Item, dtype: Scalar, wraps: bool = False) -> Va
         if dtype is f64 and item in tracer.literal_choices:
             return tracer.literal_choices[item](dtype)
         return tracer.builder.cast(item, dtype)
+    if coercions.is_opaque(item):
+        return scalar(tracer, coercions.coerce(tracer, item, dtype), dtype)
     number = number_of(_checked_number(item))
     if isinstance(dtype, Integer) and dtype is not u1:
         if not math.isfinite(number):
             raise KernelTypeError(f"{describe(item)} cannot be converted to {dtype}")
-        if isinstance(number, int) and not (wraps or fits(number, dtype) or fits(number, defaults.ip)):
+        default = tracer.rules.numerics.integer
+        if isinstance(number, int) and not (wraps or fits(number, dtype) or fits(number, default)):
             raise _does_not_fit(item, dtype)
     return tracer.record.number(item, dtype) if isinstance(item, Host) else constant(dtype, number)
 
@@ -93,7 +100,7 @@ def promoted(tracer: Tracer, operands: Sequence[Item], adjust: Callable[[Scalar]
 
 def condition(tracer: Tracer, item: Item) -> Value:
     """The truth of a value as a u1."""
-    if isinstance(item, Value) and isinstance(item.type, Integer):
+    if isinstance(item, Value) and isinstance(item.type, tracer.rules.numerics.conditions):
         return tracer.builder.cast(item, u1)
     if isinstance(item, Value):
         raise KernelTypeError(f"a condition must be an integer, not {item.type}. Compare it, as in `x != 0`")
@@ -200,6 +207,7 @@ def members_for(item: Item, wanted: StructType) -> dict[str, Item]:
 
 def convert(tracer: Tracer, item: Item, wanted: ValueType, wraps: bool = False) -> Item:
     """`item` as a run-time value of the type `wanted`."""
+    item = coercions.coerce(tracer, item, wanted)
     if isinstance(wanted, StructType):
         given = members_for(item, wanted)
         return StructValue(wanted, {name: convert(tracer, given[name], t) for name, t in wanted.members.items()})
@@ -218,7 +226,7 @@ def cast(tracer: Tracer, item: Item, dtype: Scalar, wraps: bool = False) -> Item
 def materialise(tracer: Tracer, item: Item) -> Item:
     """A literal as a run-time value of its own dtype. Anything else stands for itself."""
     if is_number(item):
-        refuse_oversized(item)
+        refuse_oversized(tracer, item)
         return scalar(tracer, item, host.dtype_of(tracer, item))
     if isinstance(item, MatrixValue) and item.is_literal:
         return cast(tracer, item, item.dtype)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -14,10 +14,11 @@ from lanewise.frontend import hints
 from lanewise.frontend.source import Source
 from lanewise.tensors.scope import KernelScopeError
 from lanewise.types import Template
+from lanewise.types.numerics import NumbaNumerics, Numerics
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-LIBRARY_MODULES = ("lanewise.library", "lanewise.math")
+LIBRARY_MODULES = ("lanewise.library", "lanewise.math", "lanewise.numba")
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,25 @@ class Rules:
     block_scope: bool  # a variable ends with its block, and not with its function
     parallel_loops: bool  # an outermost `for` is parallel
     static_arguments: bool  # a static argument stays static, and does not become a variable
+    numerics: Numerics = field(default_factory=Numerics)
+    rebinds: bool = False  # each assignment starts a new variable, and types are joined where paths meet
+    python_control: bool = False  # static tests and loops over tuples need no `static`, and `raise` happens at run time
+    numpy_arrays: bool = False  # a row or a slice of a tensor is a view, and a loop over one gives its items
+    atomic_updates: bool = True  # `a[i] += x` is one step
+    is_inherited: bool = False  # the user's implementations and jitables follow these rules when called under them
 
 
 KERNEL_RULES = Rules(block_scope=True, parallel_loops=True, static_arguments=False)
 IMPLEMENTATION_RULES = Rules(block_scope=False, parallel_loops=False, static_arguments=True)
+NUMBA_RULES = replace(
+    IMPLEMENTATION_RULES,
+    numerics=NumbaNumerics(),
+    rebinds=True,
+    python_control=True,
+    numpy_arrays=True,
+    atomic_updates=False,
+    is_inherited=True,
+)
 
 
 class Definition:
@@ -74,6 +90,11 @@ class Definition:
         annotations = tuple(self.annotations.items())
         return self.name, self.source, self.rules, self.fast_math, parameters, annotations, names, owner
 
+    def rules_under(self, caller: Rules) -> Rules:
+        """The rules that this function follows when it is called under those of `caller`."""
+        inherits = caller.is_inherited and self.rules is IMPLEMENTATION_RULES and not self.in_library
+        return caller if inherits else self.rules
+
     def take_receiver_by_reference(self) -> None:
         """This function is a method, whatever its first parameter is called."""
         for name in list(self.signature.parameters)[:1]:
@@ -101,20 +122,27 @@ class HostOnly:
 
 def func(function: F) -> F:
     """Declare a function that kernels and other funcs can call."""
-    definition = Definition(function, KERNEL_RULES)
+    return cast(F, as_func(Definition(function, KERNEL_RULES)))
 
-    @functools.wraps(function)
+
+def as_func(definition: Definition) -> Callable[..., Any]:
+    @functools.wraps(definition.function)
     def kernel_scope_only(*args: Any, **kwargs: Any) -> Any:
         raise KernelScopeError(f"`{definition.name}` is a func, so only a kernel or another func can call it")
 
     # A plain function binds as a method without running any Python code, which keeps launches quick.
-    vars(kernel_scope_only)["_lanewise_func"] = kernel_scope_only, definition
-    return cast(F, kernel_scope_only)
+    mark_as_func(kernel_scope_only, definition)
+    return kernel_scope_only
+
+
+def mark_as_func(callee: Callable[..., Any] | HostOnly, definition: Definition) -> None:
+    """A call of `callee` in kernel scope is from now on a call of `definition`."""
+    vars(callee)["_lanewise_func"] = callee, definition
 
 
 def func_definition(candidate: object) -> Definition | None:
     """What `func` was given, if it returned `candidate`. Other decorators copy its attributes, but are not funcs."""
-    if not isinstance(candidate, FunctionType):
+    if not isinstance(candidate, (FunctionType, HostOnly)):
         return None
     marked, definition = vars(candidate).get("_lanewise_func", (None, None))
     return definition if marked is candidate else None

@@ -10,6 +10,7 @@ from typing import Any
 from lanewise.errors import KernelSyntaxError, KernelTypeError
 from lanewise.frontend import assignment, attributes, calls, containers, conversions, host, indexing, joins, overloads
 from lanewise.frontend.diagnostics import on_host
+from lanewise.frontend.merges import Conflict
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import RUN_TIME, Host, Item, MatrixValue, Text, describe, is_static, unwrap
 from lanewise.ir.nodes import Value
@@ -73,6 +74,9 @@ def _is_decided(test: Item) -> bool:
 
 def _name(tracer: Tracer, node: ast.Name) -> Item:
     if (binding := tracer.frame.lookup(node.id)) is not None:
+        if type(binding.item) is Conflict:
+            tracer.at(node)
+            raise binding.item.error(node.id)
         return binding.item
     tracer.at(node)
     definition = tracer.frame.definition
@@ -100,7 +104,7 @@ def _subscript(tracer: Tracer, node: ast.Subscript) -> Item:
 def _slice(tracer: Tracer, node: ast.Slice) -> slice:
     ends = [end and tracer.evaluate(end) for end in (node.lower, node.upper, node.step)]
     tracer.at(node)
-    return slice(*host.pin(tracer, ends))
+    return slice(*(ends if tracer.rules.numpy_arrays and not is_static(ends) else host.pin(tracer, ends)))
 
 
 def _binary(tracer: Tracer, node: ast.BinOp) -> Item:

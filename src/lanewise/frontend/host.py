@@ -279,7 +279,8 @@ def truth(tracer: Tracer, item: Item) -> bool:
 
 def dtype_of(tracer: Tracer, number: Item) -> Scalar:
     """The dtype that a static number has by itself."""
-    return tracer.record.require_literal_type(number) if isinstance(number, Host) else literal_type(number_of(number))
+    found = tracer.record.require_literal_type(number) if isinstance(number, Host) else literal_type(number_of(number))
+    return tracer.rules.numerics.own_type(unwrap(number), found)
 
 
 def elements(tracer: Tracer, item: Item) -> list[Item]:

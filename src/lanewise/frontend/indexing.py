@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lanewise.errors import KernelIndexError, KernelTypeError, OutOfBoundsError
-from lanewise.frontend import calls, containers, conversions, host, overloads, places
+from lanewise.frontend import calls, containers, conversions, host, overloads, places, views
 from lanewise.frontend.diagnostics import ConstantIndexError, on_host
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
@@ -41,8 +41,11 @@ def subscript(tracer: Tracer, owner: Item, index: Item, writing: bool = False) -
     """`owner[index]`, as a place if it is one."""
     if isinstance(owner, MatrixValue) or (isinstance(owner, Reference) and owner.shape):
         return _matrix_part(tracer, owner, index)
-    if not _holds_constants(tracer, owner, index, writing) and (found := host.as_tensor(tracer, owner)):
-        return element(tracer, found, _flatten(tracer, index))
+    if not _holds_constants(tracer, owner, index, writing):
+        if view := views.as_view(tracer, owner):
+            return views.subscript(tracer, view, _flatten(tracer, index))
+        if found := host.as_tensor(tracer, owner):
+            return element(tracer, found, _flatten(tracer, index))
     if isinstance(owner, StructValue) and isinstance(unwrap(index), str):
         owner = owner.members
     if method := containers.special_method(tracer, owner, "__getitem__"):
@@ -87,10 +90,13 @@ def element(tracer: Tracer, owner: TensorValue, indices: Sequence[Item]) -> Item
         hint = ", as in `x[None]`" if array.ndim == 0 else ""
         raise KernelIndexError(f"`{owner.name}` takes {array.ndim} indices{hint}, but it is given {len(indices)}")
     checked = tuple(
-        _checked_index(tracer, index, f"`{owner.name}`", owner.shape, axis, array.origin, array.wide)
+        checked_index(tracer, index, f"`{owner.name}`", owner.shape, axis, array.origin, array.wide)
         for axis, index in enumerate(indices)
     )
+    return place_at(owner, checked)
 
+
+def place_at(owner: TensorValue, checked: tuple[Value, ...]) -> Item:
     def place(value_type: ValueType, path: tuple[str, ...]) -> Item:
         if isinstance(value_type, StructType):
             members = {name: place(member, (*path, name)) for name, member in value_type.members.items()}
@@ -100,7 +106,7 @@ def element(tracer: Tracer, owner: TensorValue, indices: Sequence[Item]) -> Item
     return place(owner.element, ())
 
 
-def _checked_index(
+def checked_index(
     tracer: Tracer,
     index: Item,
     name: str,
@@ -111,7 +117,7 @@ def _checked_index(
 ) -> Value:
     """An index as the IR wants it: counted from zero, 32 or 64 bits wide, and known to be in range."""
     builder = tracer.builder
-    given = _integer_index(tracer, index)
+    given = integer_index(tracer, index)
     first = origin[axis] if origin else 0
     needs_64_bits = wide or given.dtype.bitwidth == 64 or (given.dtype is u32 and first != 0)
     value = builder.cast(given, i64 if needs_64_bits else i32)
@@ -127,7 +133,7 @@ def _checked_index(
     return value
 
 
-def _integer_index(tracer: Tracer, index: Item) -> Value:
+def integer_index(tracer: Tracer, index: Item) -> Value:
     if isinstance(index, Value) and not isinstance(index.type, Float):
         return index
     if is_number(index) and isinstance(number := number_of(index), int):
@@ -155,7 +161,7 @@ def _matrix_part(tracer: Tracer, matrix: MatrixValue | Reference, index: Item) -
             name = (
                 f"`{matrix.owner.name}`" if isinstance(matrix.owner, Local) else f"an element of `{matrix.owner.name}`"
             )
-            choices.append([_checked_index(tracer, given, name, shape, axis)])
+            choices.append([checked_index(tracer, given, name, shape, axis)])
     if isinstance(matrix, Reference) and len(indices) < len(shape) and not isinstance(indices[0], slice):
         return matrix.at(_as_value(choices[0][0]))
     entries = [entry(matrix, *position) for position in itertools.product(*choices)]

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from lanewise.errors import KernelTypeError
-from lanewise.frontend import conversions, host
+from lanewise.errors import KernelSyntaxError, KernelTypeError
+from lanewise.frontend import coercions, conversions, host
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
     Item,
     MatrixValue,
     StructValue,
     TensorValue,
+    View,
     describe,
     is_number,
     is_scalar,
@@ -32,6 +33,7 @@ def join(tracer: Tracer, regions: Sequence[Region], items: Sequence[Item]) -> tu
 
     def merge(alternatives: Sequence[Item]) -> Item:
         alternatives = [conversions.unpack_numbers(tracer, alternative) for alternative in alternatives]
+        alternatives = coercions.unified(tracer, regions, alternatives)
         if all(map(is_scalar, alternatives)):
             dtype = conversions.operand_type(tracer, alternatives)
             for region, output, alternative in zip(regions, outputs, alternatives, strict=True):
@@ -57,6 +59,8 @@ def _are_alike(a: Item, b: Item) -> bool:
         return is_scalar(b) or (isinstance(b, MatrixValue) and a.shape == b.shape)
     if isinstance(a, StructValue):
         return isinstance(b, StructValue) and a.type is b.type
+    if isinstance(a, View):
+        return isinstance(b, View) and _are_alike(a.base, b.base)
     if isinstance(a, list | tuple):
         return isinstance(b, list | tuple) and len(a) == len(b)
     a, b = (item.host if isinstance(item, TensorValue) else item for item in (a, b))
@@ -67,9 +71,12 @@ def conditional(tracer: Tracer, test: Value, then: Callable[[], Item], otherwise
     """The value of one of two expressions. Only that one runs."""
     location = tracer.builder.location
     regions, items = (Region(), Region()), []
+    names = dict(tracer.frame.scopes[0]) if tracer.rules.rebinds else {}
     for region, arm in zip(regions, (then, otherwise), strict=True):
         with tracer.block(region):
             items.append(arm())
+    if rebound := [name for name, binding in names.items() if tracer.frame.scopes[0][name] is not binding]:
+        raise KernelSyntaxError(f"`:=` cannot change `{rebound[0]}` in an operand that may not run. Use an `if`")
     tracer.builder.location = location
     if all(map(is_number, items)) and not any(region.ops for region in regions):
         return conversions.choose(tracer, test, *items)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from lanewise.errors import KernelSyntaxError, Location
@@ -90,22 +91,6 @@ def _bad_signature(definition: Definition, text: str) -> KernelSyntaxError:
     return KernelSyntaxError(location.explain(text))
 
 
-def trace_kernel(definition: Definition, arguments: dict[str, Any], options: Options, history: History) -> TracedKernel:
-    owners: dict[str | None, int] = {name: id(value) for name, value in arguments.items()}
-    written_arrays: set[Path] = set()
-    while True:
-        tracer = Tracer(_HANDLERS, options, history, owners, written_arrays)
-        assumed = set(written_arrays)
-        try:
-            traced = _trace(tracer, definition, arguments)
-        except Exception as error:
-            explained = diagnostics.explained(error)
-            raise explained from explained.__cause__
-        # A captured array that turned out to be written must not have had its elements baked.
-        if not tracer.tables.keys() & (written_arrays - assumed):
-            return traced
-
-
 def _trace(tracer: Tracer, definition: Definition, arguments: dict[str, Any]) -> TracedKernel:
     bodies.rely_on(tracer, definition)
     parameters: dict[str, Item] = {}
@@ -126,3 +111,25 @@ def _trace(tracer: Tracer, definition: Definition, arguments: dict[str, Any]) ->
         raise _bad_signature(definition, f"this kernel is declared to return {result_type}, but it returns nothing")
     tracer.builder.emit(ops.YIELD, scalars(result))
     return TracedKernel(Function(definition.name, tracer.builder.region), tracer.record, result_type)
+
+
+def trace_kernel(
+    definition: Definition,
+    arguments: dict[str, Any],
+    options: Options,
+    history: History,
+    trace: Callable[[Tracer, Definition, dict[str, Any]], TracedKernel] = _trace,
+) -> TracedKernel:
+    owners: dict[str | None, int] = {name: id(value) for name, value in arguments.items()}
+    written_arrays: set[Path] = set()
+    while True:
+        tracer = Tracer(_HANDLERS, options, history, owners, written_arrays)
+        assumed = set(written_arrays)
+        try:
+            traced = trace(tracer, definition, arguments)
+        except Exception as error:
+            explained = diagnostics.explained(error)
+            raise explained from explained.__cause__
+        # A captured array that turned out to be written must not have had its elements baked.
+        if not tracer.tables.keys() & (written_arrays - assumed):
+            return traced

@@ -7,13 +7,15 @@ import math
 from collections.abc import Callable
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import assignment, containers, conversions, host
+from lanewise.frontend import assignment, containers, conversions, host, views
 from lanewise.frontend.expressions import evaluate_marked
+from lanewise.frontend.merges import LoopHead, Meeting
 from lanewise.frontend.tracer import Exit, Flow, Loop, LoopConfig, Tracer
 from lanewise.frontend.values import (
     Item,
     IterationSpace,
     TensorValue,
+    View,
     describe,
     is_number,
     is_scalar,
@@ -34,7 +36,9 @@ def for_loop(tracer: Tracer, node: ast.For) -> Flow | None:
     _refuse_else(node)
     iterable, marked = evaluate_marked(tracer, node.iter)
     tracer.at(node.iter)
-    if marked:
+    if view := views.as_view(tracer, iterable):
+        return _over_items(tracer, node, view)
+    if marked or (tracer.rules.python_control and isinstance(unwrap(iterable), list | tuple)):
         return _unroll(tracer, node, host.elements(tracer, iterable))
     space = iteration_space(tracer, iterable)
     _check_variable_count(tracer, node, space)
@@ -48,18 +52,48 @@ def for_loop(tracer: Tracer, node: ast.For) -> Flow | None:
     if not space.bounds:  # a tensor without axes has one element
         lowers, uppers = [constant(i32, 0)], [constant(i32, 1)]
 
-    def body(counters: list[Value], after: Exit | None) -> None:
+    def item_at(counters: list[Value]) -> Item:
         indices = [index_at(counters[order.index(axis)]) for axis in range(len(space.bounds))]
+        if tracer.rules.numerics.widens and _is_64_bit(tracer, space):
+            indices = [tracer.builder.cast(index, i64) for index in indices]
         is_unpacked = not space.grouped and not isinstance(node.target, ast.Name)
-        assignment.bind_loop_variables(tracer, node.target, indices if is_unpacked else host.loop_item(space, indices))
-        _run_body(tracer, node, after)
+        return indices if is_unpacked else host.loop_item(space, indices)
 
     if is_parallel:
-        _parallel(tracer, lowers, uppers, body, config)
+        head = Meeting(tracer)
+        _parallel(tracer, lowers, uppers, lambda indices: _iterate(tracer, node, item_at(indices), None, head), config)
     else:
-        with tracer.exit_point() as after:
-            _serial(tracer, lowers, uppers, [], lambda counters: body(counters, after))
+        _in_order(tracer, node, lowers, uppers, item_at)
     return None
+
+
+def _is_64_bit(tracer: Tracer, space: IterationSpace) -> bool:
+    """Whether the bounds have 64 bits by their types, whatever their values need."""
+    ends = [end for pair in space.bounds for end in pair]
+    return any(conversions.operand_type(tracer, [end]).bitwidth == 64 for end in ends)
+
+
+def _over_items(tracer: Tracer, node: ast.For, view: View) -> None:
+    if not view.free_axes:
+        raise KernelTypeError("a loop cannot run over an array that has no axes")
+    lowers, uppers, _ = _index_ranges(tracer, IterationSpace([(0, views.shape(tracer, view)[0])]))
+    _in_order(tracer, node, lowers, uppers, lambda counters: tracer.load(views.subscript(tracer, view, counters)))
+
+
+def _in_order(
+    tracer: Tracer, node: ast.For, lowers: list[Value], uppers: list[Value], item_at: Callable[[list[Value]], Item]
+) -> None:
+    head = LoopHead(tracer, node)
+    with tracer.exit_point(head.end.arrive) as after:
+        _serial(tracer, lowers, uppers, [], lambda counters: _iterate(tracer, node, item_at(counters), after, head))
+        head.go_on()
+        head.end.arrive()
+    head.end.go_on()
+
+
+def _iterate(tracer: Tracer, node: ast.For, item: Item, after: Exit | None, head: Meeting) -> None:
+    assignment.bind_loop_variables(tracer, node.target, item)
+    _run_body(tracer, node, after, head)
 
 
 def _refuse_else(node: ast.For | ast.While) -> None:
@@ -170,7 +204,7 @@ def _parallel(
     tracer: Tracer,
     lowers: list[Value],
     uppers: list[Value],
-    body: Callable[[list[Value], None], None],
+    body: Callable[[list[Value]], None],
     config: LoopConfig,
 ) -> None:
     location = tracer.builder.location
@@ -178,7 +212,7 @@ def _parallel(
     tracer.parallel_loop = region
     try:
         with tracer.block(region):
-            body(region.arguments, None)
+            body(region.arguments)
     finally:
         tracer.parallel_loop = None
     tracer.builder.location = location
@@ -200,10 +234,11 @@ def _serial(
     tracer.builder.emit(ops.FOR, (lowers[axis], uppers[axis]), regions=(tracer.close(region),))
 
 
-def _run_body(tracer: Tracer, node: ast.For | ast.While, after: Exit | None) -> None:
-    with tracer.exit_point() as next_iteration:
+def _run_body(tracer: Tracer, node: ast.For | ast.While, after: Exit | None, head: Meeting) -> None:
+    with tracer.exit_point(head.arrive) as next_iteration:
         tracer.frame.loops.append(Loop(tracer.depth, after, next_iteration))
-        tracer.run(node.body)
+        if tracer.run(node.body) is None:
+            head.arrive()
         tracer.frame.loops.pop()
 
 
@@ -211,16 +246,19 @@ def while_loop(tracer: Tracer, node: ast.While) -> Flow | None:
     _refuse_else(node)
     builder = tracer.builder
     location = builder.location
-    with tracer.exit_point() as after:
+    head = LoopHead(tracer, node)
+    with tracer.exit_point(head.end.arrive) as after:
         with tracer.block(Region()) as region:
             test = tracer.evaluate(node.test)
             tracer.at(node.test)
             if not (isinstance(test, int) and test):
                 leaves = builder.logical_not(conversions.condition(tracer, test))
                 builder.branch(leaves, lambda: tracer.jump(after).results)
-            _run_body(tracer, node, after)
+            _run_body(tracer, node, after, head)
         builder.location = location
         builder.emit(ops.LOOP, regions=(tracer.close(region),))
+        head.go_on()
+    head.end.go_on()
     return None if after.used else Flow.JUMPED
 
 

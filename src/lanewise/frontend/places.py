@@ -7,7 +7,7 @@ import operator
 from collections.abc import Hashable
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import conversions, host, tables
+from lanewise.frontend import coercions, conversions, host, tables
 from lanewise.frontend.diagnostics import compile_time
 from lanewise.frontend.tracer import Tracer, cells
 from lanewise.frontend.values import (
@@ -18,6 +18,7 @@ from lanewise.frontend.values import (
     Reference,
     StructValue,
     TensorValue,
+    View,
     describe,
     is_literal,
     is_number,
@@ -38,7 +39,7 @@ def declare(tracer: Tracer, name: str, item: Item, from_literals: bool = False) 
     item = conversions.unpack_numbers(tracer, item)
     if isinstance(item, Value | MatrixValue) or is_number(item):
         return _declare_variable(tracer, name, item, from_literals or is_literal(item))
-    if not isinstance(item, StructValue | list | tuple | dict):
+    if not isinstance(item, StructValue | View | list | tuple | dict):
         return item
     variables = with_parts(item, [declare(tracer, name, part) for part in parts(item)])
     if isinstance(variables, list):
@@ -59,7 +60,7 @@ def _declare_variable(tracer: Tracer, name: str, item: Item, from_literals: bool
         if (name, count) in frame.widened:
             dtype = frame.widened[name, count]
         else:
-            conversions.refuse_oversized(item)
+            conversions.refuse_oversized(tracer, item)
     alloca = Op(ops.ALLOCA, (), (MemRef.local(dtype, shape),), location=tracer.builder.location)
     (tracer.builder.region if frame.rules.block_scope else frame.hoisted).ops.append(alloca)
     variable = Reference(alloca.result, (), local)
@@ -100,6 +101,8 @@ def scalar_places(place: Item) -> list[Reference]:
 
 
 def store(tracer: Tracer, place: Item, item: Item) -> None:
+    if isinstance(place, Reference | MatrixValue | StructValue):
+        item = coercions.coerce(tracer, item, place.type)
     if isinstance(place, StructValue):
         members = conversions.members_for(item, place.type)
         for name, member in place.members.items():
@@ -132,7 +135,7 @@ def admit(tracer: Tracer, cell: Reference, item: Item) -> Value:
         stored = conversions.literal_type(tracer, item, dtype) if is_number(item) else item.dtype
         if owner.widen is not None:
             owner.widen(stored)
-        elif isinstance(stored, Float) and isinstance(dtype, Integer):
+        elif isinstance(stored, Float) and isinstance(dtype, Integer) and not tracer.rules.numpy_arrays:
             raise KernelTypeError(
                 f"`{owner.name}` is {dtype}, so storing this {stored} would lose its fraction. "
                 f"Convert the value with {dtype}(...), or start `{owner.name}` as a float"

@@ -8,11 +8,14 @@ from contextlib import nullcontext
 from typing import Any
 
 from lanewise.errors import KernelAssertionError, KernelSyntaxError
-from lanewise.frontend import assignment, bodies, conversions, hints, host, loops, overloads, text
+from lanewise.frontend import assignment, bodies, calls, conversions, hints, host, loops, overloads, text
 from lanewise.frontend.expressions import BINARY, evaluate_marked
+from lanewise.frontend.merges import Meeting
 from lanewise.frontend.tracer import Flow, Tracer
+from lanewise.frontend.values import RUN_TIME, is_passed_tensor, is_scalar
 from lanewise.ir import ops
-from lanewise.ir.nodes import Region
+from lanewise.ir.nodes import Region, constant
+from lanewise.types import u1
 from lanewise.types.resolution import as_value_type
 
 
@@ -42,6 +45,11 @@ def _annotated_assign(tracer: Tracer, node: ast.AnnAssign) -> None:
 
 
 def _augmented_assign(tracer: Tracer, node: ast.AugAssign) -> None:
+    if tracer.rules.rebinds and isinstance(node.target, ast.Name) and is_scalar(old := tracer.evaluate(node.target)):
+        item = tracer.evaluate(node.value)
+        tracer.at(node)
+        assignment.assign(tracer, node.target, calls.operate(tracer, BINARY[type(node.op)][1], old, item))
+        return
     place = assignment.locate_target(tracer, node.target)
     item = tracer.evaluate(node.value)
     tracer.at(node)
@@ -51,15 +59,19 @@ def _augmented_assign(tracer: Tracer, node: ast.AugAssign) -> None:
 def _if(tracer: Tracer, node: ast.If) -> Flow | None:
     test, marked = evaluate_marked(tracer, node.test)
     tracer.at(node.test)
-    if marked:
+    if marked or (tracer.rules.python_control and not isinstance(test, RUN_TIME) and not is_passed_tensor(test)):
         with tracer.frame.scope() if tracer.frame.rules.block_scope else nullcontext():
             return tracer.run(node.body if host.truth(tracer, test) else node.orelse)
     chosen, location = conversions.condition(tracer, test), tracer.builder.location
-    regions, flows = (Region(), Region()), []
+    regions, flows, meeting = (Region(), Region()), [], Meeting(tracer)
     for region, statements in zip(regions, (node.body, node.orelse), strict=True):
         with tracer.block(region):
+            meeting.rewind()
             flows.append(tracer.run(statements))
+            if flows[-1] is None:
+                meeting.arrive()
     tracer.builder.location = location
+    meeting.go_on()
     tracer.builder.emit(ops.IF, (chosen,), regions=[tracer.close(region) for region in regions])
     return Flow.JUMPED if all(flows) else None
 
@@ -87,10 +99,21 @@ def _assert(tracer: Tracer, node: ast.Assert) -> None:
     tracer.builder.emit(ops.IF, (holds,), regions=(tracer.close(Region()), tracer.close(failure)))
 
 
-def _raise(tracer: Tracer, node: ast.Raise) -> None:
-    raise KernelSyntaxError(
-        "this `raise` was reached while compiling. Put it under `if static(...)`, or use `assert` for run-time tests"
-    )
+def _raise(tracer: Tracer, node: ast.Raise) -> Flow:
+    if not tracer.rules.python_control:
+        raise KernelSyntaxError(
+            "this `raise` was reached while compiling. "
+            "Put it under `if static(...)`, or use `assert` for run-time tests"
+        )
+    named, args = (node.exc.func, node.exc.args) if isinstance(node.exc, ast.Call) else (node.exc, [])
+    error = named and host.pin(tracer, tracer.evaluate(named))
+    explanation = [tracer.evaluate(arg) for arg in args]
+    tracer.at(node)
+    if not (isinstance(error, type) and issubclass(error, Exception)) or len(args) > 1:
+        raise KernelSyntaxError('`raise` takes a class of exceptions and at most a message, as in `ValueError("...")`')
+    message, numbers = text.message(tracer, explanation or [error.__name__], error)
+    tracer.builder.emit(ops.ASSERT, (constant(u1, 0), *numbers), attribute=message)
+    return Flow.JUMPED
 
 
 HANDLERS: dict[type[ast.AST], Callable[[Tracer, Any], Flow | None]] = {

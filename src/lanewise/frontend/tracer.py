@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lanewise.errors import KernelSyntaxError, Location
-from lanewise.frontend.definitions import Definition
+from lanewise.frontend.definitions import KERNEL_RULES, Definition, Rules
 from lanewise.frontend.paths import Path
 from lanewise.frontend.record import History, Record
-from lanewise.frontend.values import Host, Item, MatrixValue, Reference, StructValue, map_leaves
+from lanewise.frontend.values import Host, Item, MatrixValue, Reading, Reference, StructValue, View, map_leaves
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Function, Label, Op, Region, Value, constant
@@ -61,6 +61,7 @@ class Exit:
 
     label: Label = field(default_factory=Label)
     used: bool = False
+    on_arrival: Callable[[], None] = lambda: None  # runs where each path to it ends
 
 
 class Loop(NamedTuple):
@@ -85,10 +86,10 @@ class Frame:
     """One attempt at tracing the body of a function."""
 
     def __init__(
-        self, definition: Definition, caller: Location | None, depth: int, widened: dict[Hashable, Scalar]
+        self, definition: Definition, rules: Rules, caller: Location | None, depth: int, widened: dict[Hashable, Any]
     ) -> None:
         self.definition = definition
-        self.rules = definition.rules
+        self.rules = rules
         self.caller = caller
         self.depth = depth
         self.scopes: list[dict[str, Binding]] = [{}]
@@ -144,6 +145,13 @@ class Tracer:
         self.depth = 0  # how many run-time branches and loops are around the current op
         self.parallel_loop: object | None = None
         self.loop_config: LoopConfig | None = None
+        self.in_grid = False
+
+    @property
+    def rules(self) -> Rules:
+        """Those of the current function. A kernel's arguments are read before there is one."""
+        frame: Frame | None = getattr(self, "frame", None)
+        return KERNEL_RULES if frame is None else frame.rules
 
     def at(self, node: ast.stmt | ast.expr) -> None:
         """Blame `node` for the ops and errors that follow."""
@@ -186,9 +194,9 @@ class Tracer:
                 return item
             entries = [self.builder.load(cell.memref, cell.indices) for cell in item.entries]
             return MatrixValue(item.shape, item.dtype, entries)
-        if isinstance(item, StructValue | list | tuple):
+        if isinstance(item, StructValue | View | list | tuple):
             return map_leaves(item, lambda leaf: self.load(leaf) if isinstance(leaf, Reference) else leaf)
-        return item
+        return item.lower(self, *item.arguments) if type(item) is Reading else item
 
     @contextmanager
     def block(self, region: Region) -> Iterator[Region]:
@@ -201,9 +209,9 @@ class Tracer:
             self.depth -= 1
 
     @contextmanager
-    def exit_point(self) -> Iterator[Exit]:
+    def exit_point(self, on_arrival: Callable[[], None]) -> Iterator[Exit]:
         """An exit that continues after the ops traced in this context."""
-        region, target = self.builder.region, Exit()
+        region, target = self.builder.region, Exit(on_arrival=on_arrival)
         start = len(region.ops)
         yield target
         if target.used:
@@ -211,6 +219,7 @@ class Tracer:
 
     def jump(self, target: Exit) -> Op:
         target.used = True
+        target.on_arrival()
         return self.builder.emit(ops.EXIT, attribute=target.label)
 
     def close(self, region: Region) -> Region:

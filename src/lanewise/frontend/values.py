@@ -11,7 +11,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -126,6 +126,59 @@ class Reference:
 
 
 @dataclass(slots=True, eq=False)
+class LocalArray:
+    """The memory of an array that one thread has to itself. Unlike a variable, it is never copied."""
+
+    variable: Reference
+    array: Array
+    frame: object  # the call that it ends with
+
+    @property
+    def name(self) -> str:
+        return self.variable.owner.name
+
+    @property
+    def shape(self) -> tuple[Extent, ...]:
+        return self.variable.shape
+
+
+class Window(NamedTuple):
+    """The part of an axis that a slice leaves."""
+
+    start: Item
+    step: Item
+    extent: Item
+
+
+@dataclass(slots=True, eq=False)
+class View:
+    """An array, or a part of one. Each axis of its base is whole (None), a `Window`, or fixed at an index."""
+
+    base: TensorValue | LocalArray
+    axes: tuple[Item, ...]
+
+    @property
+    def free_axes(self) -> list[int]:
+        return [position for position, axis in enumerate(self.axes) if axis is None or isinstance(axis, Window)]
+
+    @property
+    def type(self) -> Array:
+        return self.base.array.part({axis: self.axes[axis] is None for axis in self.free_axes})
+
+    @property
+    def dtype(self) -> ValueType:
+        return self.type.element
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A name that gives a run-time value wherever it is read, which is `lower(tracer, *arguments)`."""
+
+    lower: Callable[..., Item]
+    arguments: tuple[Hashable, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
 class IterationSpace:
     """A `range` or an `ndrange` whose bounds need not be static."""
 
@@ -156,7 +209,7 @@ class LocalList(list[Item]):
     depth: int  # how many run-time branches and loops are around its declaration
 
 
-RUN_TIME = (Value, MatrixValue, StructValue, Reference)
+RUN_TIME = (Value, MatrixValue, StructValue, Reference, View)
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 
 
@@ -224,6 +277,8 @@ def parts(item: Item) -> list[Item]:
             return [piece[0] for piece in item.pieces if isinstance(piece, tuple)]
         case Method():
             return [item.receiver]
+        case View():
+            return [item.base, item.axes]
     return []
 
 
@@ -245,6 +300,8 @@ def with_parts(item: Item, new: list[Item]) -> Item:
         case Text():
             values = iter(new)
             return Text([(next(values), piece[1]) if isinstance(piece, tuple) else piece for piece in item.pieces])
+        case View():
+            return View(*new)
     return Method(item.function, *new)
 
 

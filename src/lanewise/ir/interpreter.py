@@ -92,6 +92,7 @@ class _Interpreter:
         self.table = table
         self.values: dict[Value, Any] = {}  # no function reaches itself, so all can share one table
         self.call_sites: list[Location | None] = []
+        self.positions: dict[OpKind, Sequence[int]] = {}  # of the thread that is running
 
     def run(self, region: Region, arguments: Sequence[Any] = ()) -> list[Any]:
         """What `region` yields."""
@@ -216,6 +217,23 @@ class _Interpreter:
         self.call_sites.pop()
         return results
 
+    # Grids.
+
+    def grid(self, op: Op, *extents: int) -> list[Any]:
+        """Any order of the threads is right. This one runs each to its end."""
+        blocks, threads = extents[:3], extents[3:]
+        for reversed_position in itertools.product(*map(range, reversed(threads + blocks))):
+            position = reversed_position[::-1]
+            self.positions = dict(zip(ops.POSITIONS, (position[:3], position[3:], threads, blocks), strict=True))
+            self.run(op.body)
+        self.positions = {}
+        return []
+
+    def position(self, op: Op) -> list[Any]:
+        if not self.positions:
+            raise _Undefined("it is outside any grid")
+        return [self.positions[op.kind][ops.AXES.index(op.attribute)]]
+
     # The host.
 
     def assert_(self, op: Op, condition: int, *numbers: Any) -> list[Any]:
@@ -246,6 +264,8 @@ MEANINGS: dict[OpKind, Callable[..., list[Any]]] = {
     ops.EXIT: _Interpreter.exit,
     ops.CALL: _Interpreter.call,
     ops.PURE_CALL: _Interpreter.call,
+    ops.GRID: _Interpreter.grid,
+    **dict.fromkeys(ops.POSITIONS, _Interpreter.position),
     ops.ASSERT: _Interpreter.assert_,
     ops.PRINT: _Interpreter.print,
 }

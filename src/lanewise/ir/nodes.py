@@ -27,6 +27,7 @@ class Effect(enum.Flag):
     FAIL = enum.auto()
     OBSERVE = enum.auto()  # the number and order of executions can be seen
     JUMP = enum.auto()  # ends its region
+    LOCATE = enum.auto()  # its result depends on the thread of a grid that runs it
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class OpKind:
 
     @cached_property
     def matters_if_unused(self) -> bool:
-        return bool(self.effects & ~(Effect.READ | Effect.ALLOCATE))
+        return bool(self.effects & ~(Effect.READ | Effect.ALLOCATE | Effect.LOCATE))
 
     def __repr__(self) -> str:
         return self.name

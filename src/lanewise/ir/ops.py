@@ -121,6 +121,19 @@ CALL = OpKind("func.call", Effect.READ | Effect.WRITE | Effect.FAIL | Effect.OBS
 # A CALL that stays a call, of a function that has no effects and reads only its parameters.
 PURE_CALL = OpKind("lw.pure_call")
 
+# Grids: blocks of threads, as on a GPU. A target that has no threads runs `passes.grids` first.
+
+AXES = ("x", "y", "z")
+# (*blocks, *threads in a block) {body}. Each extent is a positive i32 for one of AXES, and on each axis their product
+# fits an i32. Every thread runs the body, in any order and at the same time. It uses no value from outside the op.
+GRID = OpKind("gpu.launch")
+# () -> i32, inside a GRID or a function that one calls. The attribute is one of AXES.
+THREAD_ID = OpKind("gpu.thread_id", Effect.LOCATE)
+BLOCK_ID = OpKind("gpu.block_id", Effect.LOCATE)
+BLOCK_DIM = OpKind("gpu.block_dim", Effect.LOCATE)
+GRID_DIM = OpKind("gpu.grid_dim", Effect.LOCATE)
+POSITIONS = (THREAD_ID, BLOCK_ID, BLOCK_DIM, GRID_DIM)
+
 # The host.
 
 # (u1, *numbers). Ends the launch with an error unless the condition holds. The attribute is a Message.

@@ -144,6 +144,8 @@ class _Printer:
                 return _message_attributes(message)
             case ops.Schedule() as schedule:
                 return _schedule_attributes(schedule, op)
+            case str() as axis if op.kind in ops.POSITIONS:
+                return {"dimension": f"#gpu<dim {axis}>"}
             case str() as mark:
                 return {mark: "true"}
             case other:

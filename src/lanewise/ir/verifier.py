@@ -267,6 +267,22 @@ class _Verifier:
         if self.verifiers[callee].starts_threads:
             self.note_threads()
 
+    # Grids.
+
+    def grid(self, op: Op) -> None:
+        _expect("extents", op.operands, [i32] * 2 * len(ops.AXES))
+        _expect("results", op.results, [])
+        self.note_threads()
+        outer = self.in_parallel, self.visible
+        self.in_parallel, self.visible = True, set()
+        self.check_sealed_region(op.body, [], [])
+        self.in_parallel, self.visible = outer
+
+    def position(self, op: Op) -> None:
+        _expect("operands", op.operands, [])
+        _expect("results", op.results, [i32])
+        _require(op.attribute in ops.AXES, "its attribute must be an axis")
+
     # The host.
 
     def assert_(self, op: Op) -> None:
@@ -300,6 +316,8 @@ RULES: dict[OpKind, tuple[int, Callable[[_Verifier, Op], None]]] = {
     ops.EXIT: (0, _Verifier.exit),
     ops.CALL: (0, _Verifier.call),
     ops.PURE_CALL: (0, _Verifier.call),
+    ops.GRID: (1, _Verifier.grid),
+    **dict.fromkeys(ops.POSITIONS, (0, _Verifier.position)),
     ops.ASSERT: (0, _Verifier.assert_),
     ops.PRINT: (0, _Verifier.print),
     ops.RANDOM: (0, _Verifier.random),

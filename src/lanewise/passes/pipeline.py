@@ -13,6 +13,7 @@ from lanewise.passes.atomics import plan_atomics
 from lanewise.passes.cells import keep_cells_in_locals
 from lanewise.passes.dead_code import remove_dead_code
 from lanewise.passes.factoring import factor_sums
+from lanewise.passes.grids import grids_to_loops
 from lanewise.passes.inline import inline_calls
 from lanewise.passes.promote import promote_locals
 from lanewise.passes.random import expand_random
@@ -25,6 +26,7 @@ def scalar_passes(aliasing: Aliasing) -> list[Pass]:
     """From the front end's IR to plain SSA with no calls."""
     return [
         inline_calls,
+        grids_to_loops,
         expand_random,  # before any loop changes shape, because streams are keyed on loop indices
         promote_locals,
         partial(simplify, aliasing=aliasing),

@@ -40,13 +40,21 @@ class Kernel(HostOnly):
     __call__: Launcher
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        functools.update_wrapper(self, function)
-        self._definition = Definition(function, KERNEL_RULES)
+        self._define(Definition(function, KERNEL_RULES))
         with contextlib.suppress(KernelNameError):  # a postponed annotation may name something defined further down
             parameter_annotations(self._definition)
-        parameters = self._definition.signature.parameters
-        self._defaults = {name: MISSING if p.default is p.empty else p.default for name, p in parameters.items()}
+
+    def _define(self, definition: Definition, *leading: str) -> None:
+        """A launch takes the parameters in `leading` before those of the function."""
+        functools.update_wrapper(self, definition.function)
+        self._definition = definition
+        parameters = definition.signature.parameters
+        own = {name: MISSING if p.default is p.empty else p.default for name, p in parameters.items()}
+        self._defaults = dict.fromkeys(leading, MISSING) | own
         self.forget()
+
+    def _selectors(self) -> list[bool]:
+        return [as_value_type(kind) is None for kind in parameter_annotations(self._definition).values()]
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else BoundKernel(self, instance)
@@ -128,7 +136,7 @@ class Kernel(HostOnly):
         for name in self._defaults:
             if (parameter := paths.parameter(name)) not in read:
                 interface.conditions.append(paths.Path("{0} is not {1}", parameter, paths.Known(MISSING)))
-        self._is_selector = [as_value_type(kind) is None for kind in parameter_annotations(self._definition).values()]
+        self._is_selector = self._selectors()
         make = launcher_factory(self._defaults, interface, executable, active.seeds)
         active.compiled.add(self)
         return _Variant(make(self._launch_any), make(lambda arguments: _NO_FIT))

@@ -14,11 +14,11 @@ from typing import Any
 
 from lanewise.cache.encoding import Codec, NotPortableError
 from lanewise.cache.store import digest
-from lanewise.extending import Literal
 from lanewise.frontend import overloads
-from lanewise.frontend.definitions import Definition, func_definition
+from lanewise.frontend.definitions import Definition, HostOnly, func_definition
 from lanewise.frontend.source import Source
-from lanewise.types import StructType
+from lanewise.types import BaseTuple, Container, Literal, StructType
+from lanewise.types.literals import literal, tuple_type
 
 _MARKS = ("_lanewise", "_qd_")  # how the attributes start that say how the members of a class are passed
 
@@ -41,6 +41,8 @@ class Acquaintances(Codec):
     def encode(self, value: Any) -> Any:
         if id(value) in self._numbers:
             return ["met", self._numbers[id(value)]]
+        if isinstance(value, BaseTuple):
+            return ["made", self.encode(tuple_type), self.encode(value.types)]
         if type(value) is list and self._is_describing:  # a guard must watch this very list, and not a copy
             self._meet(value)
         definition = func_definition(value)
@@ -48,7 +50,9 @@ class Acquaintances(Codec):
 
     def encode_other(self, value: Any) -> Any:
         if isinstance(value, Literal):
-            return ["made", self.encode(Literal), self.encode(value.literal_value)]
+            return ["made", self.encode(literal), self.encode(value.literal_value)]
+        if isinstance(value, Container):
+            return ["made", self.encode(Container), self.encode(value.instance_class)]
         if isinstance(value, FunctionType) and value in overloads.library_keys:
             return ["library", overloads.library_keys.index(value)]
         if not self._is_describing:
@@ -80,9 +84,11 @@ def _traits(value: Any) -> Any:
         case FunctionType():
             # A record says what a function means if a kernel calls it, and is not replayable if Python does so unseen.
             return func_definition(value) or value.__qualname__
+        case HostOnly() if definition := func_definition(value):
+            return definition
         case ModuleType():
             return value.__name__
-        case StructType():
+        case StructType() if not value.is_opaque:
             return value.name, tuple(value.members.items()), tuple(value.methods.items())
         case property():
             return value.fget

@@ -14,6 +14,8 @@ from lanewise.ir.memory import WORD_BYTES
 from lanewise.ir.nodes import Function
 from lanewise.ir.verifier import verify
 from lanewise.options import CpuOptions
+from lanewise.passes.grids import grids_to_loops
+from lanewise.passes.inline import inline_calls
 from lanewise.passes.random import expand_random
 from lanewise.targets.executable import Executable, Results
 
@@ -22,7 +24,7 @@ def compile_kernel(function: Function, options: CpuOptions) -> Executable:
     if options.verify_ir:
         verify(function)
     if any(op.kind is ops.RANDOM for reached in reachable(function) for op in reached.body.walk()):
-        function = expand_random(function)
+        function = expand_random(grids_to_loops(inline_calls(function)))
     return _InterpretedKernel(function)
 
 

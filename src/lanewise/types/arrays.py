@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lanewise.types.base import Type, ValueType, interned
 from lanewise.types.structs import Path
@@ -31,10 +31,13 @@ class Block(NamedTuple):
     wide: bool
     padded: bool
     aligned: bool
+    layout: str = "A"  # "C" or "F" if it is contiguous in that order
 
 
 class Array(Type):
     """Made by `array_type`."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __init__(
         self, element: ValueType, origin: tuple[int, ...], blocks: tuple[Block, ...], is_field: bool, writable: bool
@@ -49,6 +52,31 @@ class Array(Type):
         self.wide = any(block.wide for block in blocks)  # otherwise every extent fits an i32
         extents = ", ".join("?" if extent is None else str(extent) for extent in self.shape)
         self.name = f"{'' if writable else 'read-only '}{'field' if is_field else 'ndarray'}({element}, [{extents}])"
+
+    @property
+    def dtype(self) -> Type:
+        return self.element.declared
+
+    @property
+    def layout(self) -> str:
+        """It is "C" or "F" if the elements are contiguous in that order, and otherwise "A" for any."""
+        return self.blocks[0].layout if len(self.blocks) == 1 else "A"
+
+    def part(self, axes: dict[int, bool]) -> Array:
+        """The type of a view that has only these axes. Each says whether it is whole."""
+        if len(axes) == self.ndim and all(axes.values()):
+            return self
+
+        def kept(numbers: tuple[Baked, ...]) -> tuple[Baked, ...]:
+            return (*(numbers[axis] if is_whole else None for axis, is_whole in axes.items()), *numbers[self.ndim :])
+
+        # Whole rows of a dense array are dense, if its axes are in C's order.
+        is_rows = all(axes.values()) and list(axes) == list(range(self.ndim - len(axes), self.ndim))
+        dense = is_rows and self.layout == "C"
+        flags: dict[str, Any] = {"dense": dense, "padded": False, "layout": "C" if dense else "A"}
+        blocks = (old._replace(shape=kept(old.shape), strides=kept(old.strides), **flags) for old in self.blocks)
+        origin = tuple(self.origin[axis] for axis in axes)
+        return array_type(self.element, origin, tuple(blocks), is_field=False, writable=self.writable)
 
 
 def array_type(

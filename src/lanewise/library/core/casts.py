@@ -11,7 +11,7 @@ from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import Item, describe, is_number, is_static, number_of
 from lanewise.ir.nodes import Value
 from lanewise.tensors import Matrix
-from lanewise.types import Float, Scalar
+from lanewise.types import Float, Scalar, u1
 from lanewise.types.resolution import resolve, resolve_scalar
 from lanewise.types.scalars import SCALARS, integer
 
@@ -61,7 +61,8 @@ def _lower_python_type(kind: type) -> None:
         def on_scalars(*items: Item) -> Item:
             if is_static(items):
                 return host.apply(tracer, kind, *items)
-            return conversions.cast(tracer, items[0] if len(items) == 1 else items, resolve_scalar(kind))
+            dtype = tracer.rules.numerics.converted(kind, items[0].dtype if isinstance(items[0], Value) else u1)
+            return conversions.cast(tracer, items[0] if len(items) == 1 else items, dtype)
 
         return conversions.broadcast(tracer, on_scalars, *args)
 

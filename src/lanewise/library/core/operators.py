@@ -16,7 +16,7 @@ from lanewise.frontend.values import Host, Item, MatrixValue, is_number, is_scal
 from lanewise.ir import ops
 from lanewise.ir.messages import Hole, Message
 from lanewise.ir.nodes import Constant, Elementwise, Value, constant
-from lanewise.types import Float, Integer, Scalar, f16, f64, u1
+from lanewise.types import Float, Integer, Scalar, f16, f64, u1, u64
 from lanewise.types.promotion import common_type, counting, floating
 
 Operator = Callable[..., Any]
@@ -95,7 +95,9 @@ def _shift(key: Operator, tracer: Tracer, a: Item, count: Item) -> Value | Decli
 def _compare(key: Operator, tracer: Tracer, a: Item, b: Item) -> Value:
     builder = tracer.builder
     kind, swaps = _COMPARISONS[key]
-    values = conversions.promoted(tracer, (a, b))
+    # A join may make floats of two integers, which would lose their low bits.
+    are_integers = all(isinstance(x, Value) and isinstance(x.type, Integer) for x in (a, b))
+    values = conversions.promoted(tracer, (a, b), lambda t: u64 if are_integers and isinstance(t, Float) else t)
     result = builder.apply(kind, *(values[::-1] if swaps else values))
     dtype = values[0].dtype
     if isinstance(dtype, Integer) and not dtype.signed:
@@ -175,7 +177,10 @@ def _floor_divide(key: Operator, tracer: Tracer, a: Item, b: Item) -> Item:
 
 @_shared_with_floats(operator.pow)
 def _power(key: Operator, tracer: Tracer, base: Item, exponent: Item) -> Item:
+    is_widened = tracer.rules.numerics.widens and isinstance(base, Value) and is_number(exponent)
     dtype = counting(conversions.operand_type(tracer, (base, exponent)))
+    if is_widened:
+        dtype = tracer.rules.numerics.working_type(key, (base.dtype, host.dtype_of(tracer, exponent))) or dtype
     value = conversions.scalar(tracer, base, dtype)
     if isinstance(dtype, Integer):
         return _integer_power(tracer, value, exponent)

@@ -7,10 +7,10 @@ import keyword
 import operator
 
 from lanewise.errors import KernelSyntaxError
-from lanewise.frontend import attributes, calls, containers, conversions, host, places
+from lanewise.frontend import attributes, calls, containers, conversions, host, places, views
 from lanewise.frontend.overloads import MethodName, lowers
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import RUN_TIME, Item, LocalList, MatrixValue, StructValue, is_passed_tensor, is_static
+from lanewise.frontend.values import RUN_TIME, Item, LocalList, MatrixValue, StructValue, is_static
 from lanewise.tensors import Matrix, Struct, Vector
 
 
@@ -20,7 +20,7 @@ def _items(tracer: Tracer, iterable: Item) -> list[Item]:
 
 @lowers(len)
 def _length(tracer: Tracer, item: Item) -> Item:
-    if is_passed_tensor(item):
+    if views.is_array(item):
         return attributes.attribute(tracer, item, "shape")[0]
     if isinstance(item, MatrixValue) or not is_static(item):
         return len(host.elements(tracer, item))
