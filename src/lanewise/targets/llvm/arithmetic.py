@@ -193,7 +193,7 @@ class Arithmetic:
             return code.call(first.type, "llvm.ctlz", first, "i1 0")
         if kind is ops.SHL or kind is ops.SHR:
             return self._shift(kind, dtype, *operands)
-        return self._divide(kind, dtype, *operands, attribute)
+        return self._divide(kind, dtype, *operands, attribute=attribute)
 
     def _shift(self, kind: Elementwise, dtype: Integer, operand: Operand, count: Operand) -> Operand:
         code, opcode = self.code, "shl" if kind is ops.SHL else "ashr" if dtype.signed else "lshr"
@@ -205,7 +205,7 @@ class Arithmetic:
         shifted = code.binary(opcode, operand, count)
         return code.select(code.compare("icmp ult", count, dtype.bitwidth), shifted, self.constant(dtype, 0))
 
-    def _divide(self, kind: Elementwise, dtype: Integer, top: Operand, bottom: Operand, attribute: Any) -> Operand:
+    def _divide(self, kind: Elementwise, dtype: Integer, top: Operand, bottom: Operand, *, attribute: Any) -> Operand:
         code, zero, one = self.code, self.constant(dtype, 0), self.constant(dtype, 1)
         number, natural = _integer(bottom), attribute == ops.NATURAL or not dtype.signed
         if not number:
