@@ -1,5 +1,7 @@
 """A compiler for parallel kernels, which runs each iteration of a loop in a SIMD lane."""
 
+import typing as _typing
+
 from lanewise import lang, math, types
 from lanewise.errors import (
     ArgumentTypeError,
@@ -124,8 +126,56 @@ from lanewise.types import (
     uint32,
     uint64,
 )
+from lanewise.types.narrow import (
+    bf16,
+    f4e2m1,
+    f6e2m3,
+    f6e3m2,
+    f8e4m3,
+    f8e5m2,
+    f8e8m0,
+    f8ue4m3,
+    i2,
+    i4,
+    i6,
+    tf32,
+    u2,
+    u4,
+    u6,
+)
 
 _close_library()
+
+if _typing.TYPE_CHECKING:
+    from lanewise.library.packed import (
+        AlignedArray,
+        Array,
+        absolute_value,
+        convert,
+        divides,
+        inverse_square_root,
+        make_array,
+        maximum,
+        minimum,
+        minus,
+        multiplies,
+        multiply_add,
+        multiply_add_relu0,
+        negate,
+        plus,
+        reciprocal_approximate,
+        sizeof_bits,
+    )
+else:
+
+    def __getattr__(name):
+        """The public names that are still missing are those of packed arrays, which load when one is first used."""
+        if name not in __all__:
+            raise AttributeError(f"module 'lanewise' has no attribute {name!r}")
+        from lanewise.library import packed
+
+        return globals().setdefault(name, getattr(packed, name))
+
 
 x64, arm64, python = Arch.x64, Arch.arm64, Arch.python
 cuda, metal, vulkan, amdgpu = gpu
@@ -137,8 +187,10 @@ __all__ = [
     "INFO",
     "TRACE",
     "WARN",
+    "AlignedArray",
     "Arch",
     "ArgumentTypeError",
+    "Array",
     "Backend",
     "CompilationError",
     "Field",
@@ -172,6 +224,7 @@ __all__ = [
     "Tensor",
     "Vector",
     "abs",
+    "absolute_value",
     "acos",
     "amdgpu",
     "arm64",
@@ -186,16 +239,26 @@ __all__ = [
     "atomic_sub",
     "atomic_xor",
     "axes",
+    "bf16",
     "bit_cast",
     "bool",
     "cast",
     "ceil",
+    "convert",
     "cos",
     "cpu",
     "cuda",
     "data_oriented",
     "dataclass",
+    "divides",
     "exp",
+    "f4e2m1",
+    "f6e2m3",
+    "f6e3m2",
+    "f8e4m3",
+    "f8e5m2",
+    "f8e8m0",
+    "f8ue4m3",
     "f16",
     "f32",
     "f64",
@@ -208,6 +271,9 @@ __all__ = [
     "gpu",
     "grouped",
     "i",
+    "i2",
+    "i4",
+    "i6",
     "i8",
     "i16",
     "i32",
@@ -224,6 +290,7 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "inverse_square_root",
     "j",
     "jk",
     "jkl",
@@ -235,24 +302,35 @@ __all__ = [
     "lang",
     "log",
     "loop_config",
+    "make_array",
     "math",
     "max",
+    "maximum",
     "metal",
     "min",
+    "minimum",
+    "minus",
+    "multiplies",
+    "multiply_add",
+    "multiply_add_relu0",
     "ndarray",
     "ndrange",
+    "negate",
     "one",
+    "plus",
     "polar_decompose",
     "pow",
     "python",
     "randn",
     "random",
+    "reciprocal_approximate",
     "reset",
     "root",
     "round",
     "rsqrt",
     "select",
     "sin",
+    "sizeof_bits",
     "sqrt",
     "static",
     "static_assert",
@@ -263,8 +341,12 @@ __all__ = [
     "tanh",
     "template",
     "tensor",
+    "tf32",
     "types",
     "u1",
+    "u2",
+    "u4",
+    "u6",
     "u8",
     "u16",
     "u32",

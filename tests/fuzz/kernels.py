@@ -101,11 +101,9 @@ class Generator:
 
     def targets(self):
         dice = self.dice
-        # The oldest processor has no f16, which a program with any 16-bit type may use.
-        oldest = "x86-64-v3" if any(dtype.bitwidth == 16 for dtype in dice.dtypes) else "x86-64-v2"
         unusual = {
             "cpu_lanes": dice.choice([None, None, 2, 4, 16, 32, 64]),
-            "cpu_model": dice.choice([None, oldest, "x86-64-v3", "x86-64-v3"]),
+            "cpu_model": dice.choice([None, "x86-64-v2", "x86-64-v3", "x86-64-v3"]),
             "check_out_of_bound": dice.fault == "index" or dice.chance(0.5),
         }
         return {"cpu_lanes": 1}, {"cpu_lanes": 8}, {"cpu_lanes": None}, unusual

@@ -87,7 +87,7 @@ def promoted(a, b):
 
 
 def converted(numbers, dtype):
-    return (numbers.astype("f4") if dtype is lw.f16 else numbers).astype(dtype.numpy)
+    return numbers.astype(dtype.numpy)
 
 
 @pytest.mark.parametrize("left", SCALARS, ids=str)

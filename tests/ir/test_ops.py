@@ -114,7 +114,7 @@ def test_casts(source):
         numbers = edge_cases(source.numpy)
         if isinstance(source, Float) and isinstance(target, Integer) and target is not u1:
             numbers = numbers[fits(numbers, target.numpy)]
-        expected = (numbers.astype("f4") if target is f16 else numbers).astype(target.numpy)
+        expected = numbers.astype(target.numpy)
         assert_same(evaluate(ops.CAST, target, source, numbers), expected, numbers)
         if source.bitwidth == target.bitwidth:
             assert_same(evaluate(ops.BITCAST, target, source, numbers), numbers.view(target.numpy), numbers)

@@ -72,7 +72,7 @@ MALFORMED = [
     (lambda b: b.apply(ops.SELECT, INT, INT, INT), r"operands must be \[u1, i32, i32\]"),
     (lambda b: b.apply(ops.SQRT, INT), "not defined on i32"),
     (lambda b: b.apply(ops.ADD, TRUE, TRUE), "not defined on u1"),
-    (lambda b: b.apply(ops.FMA, HALF, HALF, HALF), "not defined on f16"),
+    (lambda b: b.apply(ops.SHL, HALF, HALF), "not defined on f16"),
     (lambda b: b.bitcast(INT, f64), "keep the width"),
     (lambda b: b.apply(ops.NEG, b.alloca(i32)), "must be scalars"),
     (lambda b: b.load(INT), "must be a memref"),

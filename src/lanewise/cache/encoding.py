@@ -72,7 +72,7 @@ def _look_up(module: ModuleType | None, name: str) -> Any:
 def _name_of(value: Any) -> tuple[str, str] | None:
     """The module that holds `value`, and its name there."""
     if isinstance(value, Scalar):
-        module, name = Scalar.__module__, value.name
+        module, name = type(value).__module__, value.name
     elif isinstance(value, Type):
         return None
     elif isinstance(value, OpKind):
@@ -100,8 +100,8 @@ def _name_of(value: Any) -> tuple[str, str] | None:
 def _recipe_for(value: Any) -> tuple[Any, ...] | None:
     """A function and the arguments with which it makes the equal of `value`."""
     cls = type(value)
-    if isinstance(value, Type):
-        return (interned, *value.interned_as) if value.interned_as else None
+    if isinstance(value, Type) and value.interned_as:
+        return interned, *value.interned_as
     if cls in (range, slice):
         return cls, value.start, value.stop, value.step
     if isinstance(value, np.number | np.bool_) and type(value.item()) in _PLAIN:

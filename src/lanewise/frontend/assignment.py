@@ -6,7 +6,7 @@ import ast
 import operator
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import calls, containers, host, indexing, merges, overloads, places
+from lanewise.frontend import attributes, calls, containers, host, indexing, merges, overloads, places
 from lanewise.frontend.tracer import Binding, Tracer
 from lanewise.frontend.values import (
     RUN_TIME,
@@ -35,8 +35,9 @@ def assign(tracer: Tracer, target: ast.expr, item: Item, as_static: bool = False
             assign(tracer, part, value, as_static)
     elif isinstance(target, ast.Subscript):
         _assign_item(tracer, target, item)
+    elif isinstance(place := locate_target(tracer, target), attributes.Accessor):
+        place.set(item)
     else:
-        place = locate_target(tracer, target)
         places.store(tracer, place, item)
 
 
@@ -62,7 +63,7 @@ def locate_target(tracer: Tracer, target: ast.expr) -> Item:
 
 
 def _writable(tracer: Tracer, target: ast.expr, place: Item) -> Item:
-    if places.is_place(place):
+    if isinstance(place, attributes.Accessor) or places.is_place(place):
         return place
     written = ast.unparse(target)
     origin = place.path if isinstance(place, Host) and isinstance(target, ast.Attribute) else None
@@ -134,13 +135,15 @@ def _takes_new_type(tracer: Tracer, name: str, variable: Item, item: Item) -> bo
     return not (isinstance(variable, RUN_TIME) and isinstance(item, RUN_TIME) and variable.type is item.type)
 
 
-def bind_loop_variables(tracer: Tracer, target: ast.expr, item: Item, may_hide: bool = False) -> None:
+def bind_loop_variables(
+    tracer: Tracer, target: ast.expr, item: Item, may_hide: bool = False, role: str = "a loop variable"
+) -> None:
     """Bind the variables of a loop in the innermost scope."""
     frame = tracer.frame
     tracer.at(target)
     if isinstance(target, ast.Tuple | ast.List):
         for part, value in zip(target.elts, _unpack(tracer, item, target.elts), strict=True):
-            bind_loop_variables(tracer, part, value, may_hide)
+            bind_loop_variables(tracer, part, value, may_hide, role)
         return
     if not isinstance(target, ast.Name):
         raise KernelSyntaxError("the variable of a loop must be a name")
@@ -152,4 +155,4 @@ def bind_loop_variables(tracer: Tracer, target: ast.expr, item: Item, may_hide: 
         raise KernelSyntaxError(f"`{target.id}` is already in use here. Give the loop variable another name")
     if old is not None and isinstance(old.item, Reference):
         places.store(tracer, old.item, item)  # as in Python, it keeps its last value after the loop
-    frame.scopes[-1][target.id] = Binding(item, "a loop variable", tracer.depth)
+    frame.scopes[-1][target.id] = Binding(item, role, tracer.depth)

@@ -25,6 +25,7 @@ from lanewise.frontend.values import (
 from lanewise.ir import ops
 from lanewise.ir.nodes import Value, constant
 from lanewise.types import Float, Integer, MatrixType, Scalar, StructType, ValueType, f64, u1
+from lanewise.types.packed import PackedArray
 from lanewise.types.promotion import fits
 from lanewise.types.resolution import defaults
 from lanewise.types.structs import struct_type
@@ -201,6 +202,8 @@ def members_for(item: Item, wanted: StructType) -> dict[str, Item]:
     """The members that fill a struct of this type with `item`."""
     members = item.members if isinstance(item, StructValue) else item
     if not isinstance(members, dict) or members.keys() != wanted.members.keys():
+        if isinstance(wanted, PackedArray):
+            raise KernelTypeError(f"expected {wanted}, not {describe(item)}. Convert it with {wanted}(...)")
         raise KernelTypeError(f"expected {wanted}, with the members {', '.join(wanted.members)}, not {describe(item)}")
     return members
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from lanewise.errors import KernelNameError, KernelSyntaxError, KernelTypeError
-from lanewise.frontend import hints, paths, tables
+from lanewise.frontend import hints, packed, paths, tables
 from lanewise.frontend.diagnostics import compile_time, did_you_mean, on_host
 from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.tracer import Tracer
@@ -291,6 +291,8 @@ def elements(tracer: Tracer, item: Item) -> list[Item]:
         return item.rows()
     if isinstance(item, IterationSpace):
         return unroll(tracer, item)
+    if packed.is_packed(item):
+        return list(packed.unpack(tracer.builder, tracer.load(item)))
     if isinstance(item, RUN_TIME) or is_passed_tensor(item):
         raise KernelTypeError(f"cannot take the items of {describe(item)} while compiling")
     if not isinstance(item, Host):

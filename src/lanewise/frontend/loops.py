@@ -10,6 +10,7 @@ from lanewise.errors import KernelSyntaxError, KernelTypeError
 from lanewise.frontend import assignment, containers, conversions, host, views
 from lanewise.frontend.expressions import evaluate_marked
 from lanewise.frontend.merges import LoopHead, Meeting
+from lanewise.frontend.packed import Elements, is_packed
 from lanewise.frontend.tracer import Exit, Flow, Loop, LoopConfig, Tracer
 from lanewise.frontend.values import (
     Item,
@@ -25,7 +26,7 @@ from lanewise.frontend.values import (
 from lanewise.ir import ops
 from lanewise.ir.builder import extent_value
 from lanewise.ir.messages import Hole, Message
-from lanewise.ir.nodes import Region, Value, constant
+from lanewise.ir.nodes import Label, Region, Value, constant
 from lanewise.tensors.placement import Node
 from lanewise.types import Integer, i32, i64, u32, u64
 from lanewise.types.promotion import fits
@@ -38,6 +39,8 @@ def for_loop(tracer: Tracer, node: ast.For) -> Flow | None:
     tracer.at(node.iter)
     if view := views.as_view(tracer, iterable):
         return _over_items(tracer, node, view)
+    if not marked and (is_packed(iterable) or isinstance(iterable, Elements)):
+        return _over_elements(tracer, node, host.elements(tracer, iterable))
     if marked or (tracer.rules.python_control and isinstance(unwrap(iterable), list | tuple)):
         return _unroll(tracer, node, host.elements(tracer, iterable))
     space = iteration_space(tracer, iterable)
@@ -78,6 +81,23 @@ def _over_items(tracer: Tracer, node: ast.For, view: View) -> None:
         raise KernelTypeError("a loop cannot run over an array that has no axes")
     lowers, uppers, _ = _index_ranges(tracer, IterationSpace([(0, views.shape(tracer, view)[0])]))
     _in_order(tracer, node, lowers, uppers, lambda counters: tracer.load(views.subscript(tracer, view, counters)))
+
+
+def _over_elements(tracer: Tracer, node: ast.For, items: list[Item]) -> None:
+    """A loop over a packed array is unrolled, and yet it can be left at run time."""
+    role = "the variable of a loop over an Array, which only `a[i] = ...` changes"
+    end, location = Meeting(tracer), tracer.builder.location
+    with tracer.exit_point(end.arrive) as after:
+        for item in items:
+            following = Meeting(tracer)
+            with tracer.block(Region()) as region:
+                assignment.bind_loop_variables(tracer, node.target, item, role=role)
+                _run_body(tracer, node, after, following)
+            tracer.builder.location = location
+            tracer.builder.emit(ops.SCOPE, attribute=Label(), regions=(tracer.close(region),))
+            following.go_on()
+        end.arrive()
+    end.go_on()
 
 
 def _in_order(

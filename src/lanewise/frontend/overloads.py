@@ -1,21 +1,24 @@
 """Overload resolution: the table from callables to their meanings in kernel scope.
 
-Candidates are tried in the order in which they were registered, and the first that does not decline is used.
+Candidates are tried in the order in which they were registered, and the first that does not decline is used. The user's
+come before the built-in ones, but for library code and for operators on numbers and matrices, which keep their meaning.
 """
 
 from __future__ import annotations
 
 import enum
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any, TypeVar
 
 from lanewise.errors import KernelTypeError
-from lanewise.frontend import bodies, conversions, host, paths
+from lanewise.frontend import bodies, conversions, diagnostics, host, paths
 from lanewise.frontend.definitions import LIBRARY_MODULES, ArgumentMismatchError
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import Item, MatrixValue, describe, is_number, is_scalar, is_sequence
+from lanewise.frontend.values import Item, MatrixValue, Reference, describe, is_number, is_scalar, is_sequence
+from lanewise.types.models import typeof_impl
 from lanewise.types.promotion import floating
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,6 +29,7 @@ class Decline:
     """What a candidate returns for arguments that it does not accept."""
 
     reason: str = ""
+    error: Exception | None = None  # what kept its implementation from compiling
 
 
 class Operands(enum.Enum):
@@ -48,15 +52,34 @@ class AttributeName:
     name: str
 
 
+@dataclass(frozen=True)
+class SetterName:
+    """Stands for assignment to the attributes of this name."""
+
+    name: str
+
+
+ANY_NAME = "*"  # the candidates for it are given the attribute's name as a last argument
+_MEMBER_KEYS = (MethodName, AttributeName, SetterName)
+
+
 class Candidate:
+    is_preferred = False  # it comes before the user's other candidates
+
     def __init__(self, function: Callable[..., Any], elementwise: Operands | None = None) -> None:
         self.function = function
-        self.is_users = inspect.isfunction(function) and not host.is_fixed(function.__module__)
+        self.is_users = isinstance(function, FunctionType | type) and not host.is_fixed(function.__module__)
         # The library's selectors go on registering the implementations that they make.
         self.is_extension = bool(library_keys) and not str(function.__module__).startswith(LIBRARY_MODULES)
         self.elementwise = elementwise
         self.takes_places = False  # its first argument, if it is a place, is not loaded
         self.receiver: Any = object  # for a method or an attribute, what it belongs to
+
+    @property
+    def where(self) -> str:
+        """The file and line of a candidate of the user's, or the name of its class."""
+        code = getattr(self.function, "__code__", None)
+        return f"{code.co_filename}:{code.co_firstlineno}" if code else f"`{self.function.__qualname__}`"
 
     def attempt(self, tracer: Tracer, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
         """The result of the call, or a `Decline` if nothing was emitted."""
@@ -92,6 +115,7 @@ def _mismatch(function: Callable[..., Any], args: tuple[Item, ...], kwargs: dict
 
 
 _candidates: dict[Hashable, list[Candidate]] = {}
+_extended: set[Hashable] = set()  # the keys that have a candidate of the user's
 library_keys: list[Hashable] = []  # in an order that is the same in every process
 
 
@@ -106,17 +130,21 @@ def extensions() -> list[tuple[object, ...]]:
     A kernel that calls something of the user's records what that means, so those are left out.
     """
     return [
-        (getattr(key, "__module__", None), _name(key), candidate.receiver)
-        for key, known in _candidates.items()
-        for candidate in known
-        if candidate.is_extension and host.is_inert(key)
+        *((cls.__module__, cls.__qualname__) for cls in typeof_impl.registry),
+        *(
+            (getattr(key, "__module__", None), _name(key), candidate.receiver)
+            for key, known in _candidates.items()
+            for candidate in known
+            if candidate.is_extension and (host.is_inert(key) or not known[0].is_users)
+        ),
     ]
 
 
-def register(key: Hashable, candidate: Candidate) -> None:
+def register(key: Hashable, candidate: Candidate, *, first: bool = False) -> None:
     if key in _candidates:  # library code may have relied on the candidates that there were
         bodies.library_specialisations.clear()
-    _candidates.setdefault(key, []).append(candidate)
+    known = _candidates.setdefault(key, [])
+    known.insert(0 if first else len(known), candidate)
 
 
 def lowers(
@@ -141,22 +169,24 @@ def candidates(key: object) -> list[Candidate]:
         return []
 
 
+def is_member(tracer: Tracer, key: Hashable, receiver: Item) -> bool:
+    """Whether `receiver` has the method, the attribute or the setter that `key` stands for."""
+    return any(candidate.receives(tracer, receiver) for candidate in _candidates.get(key, ()))
+
+
 def member_names(tracer: Tracer, receiver: Item) -> list[str]:
     """The overloaded methods and attributes that `receiver` has."""
-    return [
-        key.name
-        for key, known in _candidates.items()
-        if isinstance(key, MethodName | AttributeName) and any(each.receives(tracer, receiver) for each in known)
-    ]
+    keys = [key for key in _candidates if isinstance(key, MethodName | AttributeName)]
+    return [key.name for key in keys if is_member(tracer, key, receiver)]
 
 
 def resolve(tracer: Tracer, key: Any, /, *args: Item, **kwargs: Item) -> Item:
     """Call what `key` means for these arguments."""
     declined = []
-    for position, candidate in enumerate(_candidates.get(key, ())):
+    for position, candidate in _in_order(tracer, key, args):
         if candidate.is_extension:
             tracer.record.assume(paths.call(candidates, paths.Known(key)).item(position), candidate)
-        if isinstance(key, MethodName | AttributeName) and not candidate.receives(tracer, args[0]):
+        if isinstance(key, _MEMBER_KEYS) and not candidate.receives(tracer, args[0]):
             continue
         if candidate.elementwise is None:
             result = candidate.attempt(tracer, args, kwargs)
@@ -164,8 +194,19 @@ def resolve(tracer: Tracer, key: Any, /, *args: Item, **kwargs: Item) -> Item:
             result = _attempt_elementwise(tracer, key, candidate, args, kwargs)
         if not isinstance(result, Decline):
             return result
-        declined.append((candidate, result.reason))
-    raise _no_match(key, args, kwargs, declined)
+        declined.append((candidate, result))
+    failure = next((decline.error for _, decline in declined if decline.error), None)
+    raise _no_match(key, args, kwargs, declined) from failure and diagnostics.explained(failure)
+
+
+def _in_order(tracer: Tracer, key: Any, args: tuple[Item, ...]) -> Iterable[tuple[int, Candidate]]:
+    """The candidates in the order of their turns, each with its position in the table."""
+    known = enumerate(_candidates.get(key, ()))
+    if key not in _extended:
+        return known
+    is_arithmetic = key in SYMBOLS and all(conversions.is_numeric(arg) or isinstance(arg, Reference) for arg in args)
+    users_last = is_arithmetic or tracer.frame.definition.in_library
+    return sorted(known, key=lambda entry: entry[1].is_users == users_last)
 
 
 class _DeclinedEntryError(Exception):
@@ -207,22 +248,22 @@ def _attempt_elementwise(
 
 
 def _name(key: Any) -> str:
-    return key.name if isinstance(key, MethodName | AttributeName) else SYMBOLS.get(key) or describe(key)
+    return key.name if isinstance(key, _MEMBER_KEYS) else SYMBOLS.get(key) or describe(key)
 
 
 SYMBOLS: dict[Hashable, str] = {}  # how operators are written
 
 
 def _no_match(
-    key: Any, args: tuple[Item, ...], kwargs: dict[str, Item], declined: list[tuple[Candidate, str]]
+    key: Any, args: tuple[Item, ...], kwargs: dict[str, Item], declined: list[tuple[Candidate, Decline]]
 ) -> KernelTypeError:
     given = ", ".join([*map(describe, args), *(f"{name}={describe(arg)}" for name, arg in kwargs.items())])
     reasons = []
-    for candidate, reason in declined:
+    origin = "built in: " if any(candidate.is_users for candidate, _ in declined) else ""
+    for candidate, decline in declined:
         if candidate.is_users:
-            code = candidate.function.__code__
-            reasons.append(f"the overload at {code.co_filename}:{code.co_firstlineno}: {reason or 'it declined'}")
-        elif reason and reason not in reasons:
-            reasons.append(reason)
+            reasons.append(f"the overload at {candidate.where}: {decline.reason or 'it declined'}")
+        elif decline.reason and origin + decline.reason not in reasons:
+            reasons.append(origin + decline.reason)
     detail = f": {reasons[0]}" if len(reasons) == 1 else "".join(f"\n  - {reason}" for reason in reasons)
     return KernelTypeError(f"`{_name(key)}` does not accept ({given}){detail}")

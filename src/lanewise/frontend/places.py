@@ -121,7 +121,7 @@ def store(tracer: Tracer, place: Item, item: Item) -> None:
     else:
         targets = scalar_places(place)
         for cell, entry in zip(targets, conversions.entries_for(tracer, item, place.shape), strict=True):
-            tracer.builder.store(cell.memref, cell.indices, admit(tracer, cell, entry))
+            cell.store(tracer.builder, admit(tracer, cell, entry), is_shared(tracer, cell))
 
 
 def admit(tracer: Tracer, cell: Reference, item: Item) -> Value:

@@ -24,6 +24,7 @@ from lanewise.ir.nodes import Value, argument, constant
 from lanewise.tensors import Tensor
 from lanewise.tensors.binding import Binder, views
 from lanewise.types import Float, Integer, Scalar, u1
+from lanewise.types.narrow import Narrow
 from lanewise.types.promotion import fits, literal_type
 from lanewise.types.resolution import defaults
 
@@ -135,7 +136,8 @@ class Record:
     def scalar(self, path: Path, dtype: Scalar) -> Value:
         """A number that is passed at each launch. One that `dtype` cannot hold fails the guard."""
         if (path, dtype) not in self._scalars:
-            slot = self._add_words(path, f"{layout_code(dtype)}{WORD_BYTES - dtype.nbytes}x", 1)
+            word = paths.call(dtype.passed_bits, path) if isinstance(dtype, Narrow) else path
+            slot = self._add_words(word, f"{layout_code(dtype)}{WORD_BYTES - dtype.nbytes}x", 1)
             self._scalars[path, dtype] = argument(dtype, slot)
         return self._scalars[path, dtype]
 
@@ -181,6 +183,8 @@ class Record:
 
 def layout_code(dtype: Scalar) -> str:
     """The letter for `dtype` in a `struct` format with standard sizes."""
+    if isinstance(dtype, Narrow):
+        return layout_code(dtype.carrier)
     if dtype is u1 or not isinstance(dtype, Integer):
         return dtype.numpy.char
     code = _INTEGER_CODES[dtype.bitwidth]

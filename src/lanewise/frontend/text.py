@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from lanewise.errors import KernelTypeError
 from lanewise.frontend import containers, conversions, host
+from lanewise.frontend.packed import is_packed
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
     Host,
@@ -40,6 +41,8 @@ def _pieces(tracer: Tracer, item: Item, spec: str) -> Iterator[Piece]:
             yield from _formatted(tracer, *piece) if isinstance(piece, tuple) else [piece]
     elif is_scalar(item):
         yield _number(tracer, item, spec or _default_spec(item))
+    elif is_packed(item):
+        yield from _listed(tracer, "[]", host.elements(tracer, item), spec)
     elif isinstance(item, StructValue | dict):
         members = item.members if isinstance(item, StructValue) else item
         yield from _listed(tracer, "{}", [Text([f"{name!r}: ", (part, spec)]) for name, part in members.items()], "")

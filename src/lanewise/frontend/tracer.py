@@ -188,11 +188,11 @@ class Tracer:
         if isinstance(item, Reference):
             if item.shape:
                 return self.load(cells(item))
-            return self.builder.load(item.memref, item.indices)
+            return item.load(self.builder)
         if isinstance(item, MatrixValue):
             if not isinstance(item.entries[0], Reference):
                 return item
-            entries = [self.builder.load(cell.memref, cell.indices) for cell in item.entries]
+            entries = [cell.load(self.builder) for cell in item.entries]
             return MatrixValue(item.shape, item.dtype, entries)
         if isinstance(item, StructValue | View | list | tuple):
             return map_leaves(item, lambda leaf: self.load(leaf) if isinstance(leaf, Reference) else leaf)

@@ -16,6 +16,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from lanewise.frontend.paths import Path
+from lanewise.ir import ops
+from lanewise.ir.builder import Builder
 from lanewise.ir.memory import Extent, MemRef
 from lanewise.ir.nodes import Value
 from lanewise.tensors import Matrix
@@ -123,6 +125,27 @@ class Reference:
 
     def at(self, *indices: Value) -> Reference:
         return Reference(self.memref, self.indices + indices, self.owner)
+
+    @property
+    def has_atomics(self) -> bool:
+        """Whether one op can add to this scalar, or combine it in another way."""
+        return not self.dtype.is_narrow
+
+    def load(self, builder: Builder) -> Value:
+        return builder.load(self.memref, self.indices)
+
+    def store(self, builder: Builder, value: Value, is_shared: bool) -> None:
+        builder.store(self.memref, self.indices, value)
+
+    def update(self, builder: Builder, change: Callable[[Value], Value], is_shared: bool) -> Value:
+        """Replace a scalar with what `change` makes of it, in one step if it is shared, and give the old one."""
+        if is_shared:
+            types = [self.memref.dtype]
+            region = builder.build(types, lambda old: [change(old)])
+            return builder.emit(ops.ATOMIC_UPDATE, (self.memref, *self.indices), types, regions=(region,)).result
+        old = builder.load(self.memref, self.indices)
+        builder.store(self.memref, self.indices, change(old))
+        return old
 
 
 @dataclass(slots=True, eq=False)

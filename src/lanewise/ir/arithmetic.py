@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.types.scalars import Boolean, Float, Integer, Scalar, f16, f32, f64
+from lanewise.types.narrow import Narrow
+from lanewise.types.scalars import Boolean, Float, Integer, Scalar, f64
 
 
 def divide(_: Float, a: float, b: float) -> float:
@@ -55,12 +56,14 @@ def convert(source: Scalar, target: Scalar, a: Any) -> Any:
     if isinstance(target, Integer):
         return int(a) if math.isfinite(a) else 0
     assert isinstance(target, Float)
-    if target is f16 and source is not f32:  # processors only narrow to f16 from f32
-        return convert(source, f32, f32.wrap(a)) if source is f64 else f32.wrap(convert(source, f32, a))
     return _round_once(target, Fraction(a)) if isinstance(source, Integer) else a
 
 
 def reinterpret(source: Scalar, target: Scalar, a: Any) -> Any:
+    if isinstance(source, Narrow):
+        source, a = source.carrier, source.to_bits(a)
+    if isinstance(target, Narrow):
+        return target.from_bits(reinterpret(source, target.carrier, a))
     return np.array(a, source.numpy).view(target.numpy).item()
 
 

@@ -32,7 +32,7 @@ DIV = Elementwise("arith.div", accepts=Float, evaluate=arithmetic.divide, cost=6
 SQRT = Elementwise(
     "math.sqrt", arity=1, accepts=Float, evaluate=lambda _, a: math.sqrt(a) if a >= 0 else math.nan, cost=8
 )
-FMA = Elementwise("math.fma", arity=3, accepts=Float, evaluate=arithmetic.fused_multiply_add)  # not for f16
+FMA = Elementwise("math.fma", arity=3, accepts=Float, evaluate=arithmetic.fused_multiply_add)
 COPYSIGN = Elementwise("math.copysign", accepts=Float, evaluate=lambda _, a, b: math.copysign(a, b))
 FLOOR = Elementwise("math.floor", arity=1, accepts=Float, evaluate=rounding(math.floor))
 CEIL = Elementwise("math.ceil", arity=1, accepts=Float, evaluate=rounding(math.ceil))
@@ -120,6 +120,8 @@ EXIT = OpKind("lw.exit", Effect.JUMP)
 CALL = OpKind("func.call", Effect.READ | Effect.WRITE | Effect.FAIL | Effect.OBSERVE)
 # A CALL that stays a call, of a function that has no effects and reads only its parameters.
 PURE_CALL = OpKind("lw.pure_call")
+# (*scalars) -> scalars. The attribute is a Foreign. It runs once for each iteration that reaches it.
+FOREIGN = OpKind("lw.foreign", Effect.OBSERVE)
 
 # Grids: blocks of threads, as on a GPU. A target that has no threads runs `passes.grids` first.
 
@@ -167,6 +169,15 @@ class Schedule:
     lanes: int = 0
     tail: Tail = Tail.MASKED
     is_edge: bool = False  # it runs only what a faster version of the same loop leaves over
+    is_rounded_up: bool = False  # it came from a grid, so its body probably tests which iterations have work
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """The attribute of a FOREIGN op: the name of an LLVM intrinsic, or else inline assembly."""
+
+    intrinsic: str = ""
+    assembly: tuple[tuple[str, str, str], ...] = ()  # an architecture or "" for any, its text and its constraints
 
 
 def is_rare(op: Op) -> bool:

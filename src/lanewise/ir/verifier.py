@@ -21,7 +21,7 @@ from lanewise.ir.nodes import (
     Region,
     Value,
 )
-from lanewise.types.scalars import Scalar, f16, i32, i64, u1, u32
+from lanewise.types.scalars import Scalar, i32, i64, u1, u32
 
 _ON_BOOLEANS = (ops.AND, ops.OR, ops.XOR, ops.EQ, ops.NE, ops.LT, ops.LE, ops.SELECT, ops.CAST, ops.RARELY)
 
@@ -62,8 +62,7 @@ def _expect_indices(what: str, values: Sequence[Value]) -> None:
 
 
 def _expect_defined_on(kind: Elementwise, dtype: Scalar) -> None:
-    excluded = (dtype is u1 and kind not in _ON_BOOLEANS) or (dtype is f16 and kind is ops.FMA)
-    if excluded or not isinstance(dtype, kind.accepts):
+    if (dtype is u1 and kind not in _ON_BOOLEANS) or not isinstance(dtype, kind.accepts):
         raise _Malformed(f"{kind} is not defined on {dtype}")
 
 
@@ -283,6 +282,10 @@ class _Verifier:
         _expect("results", op.results, [i32])
         _require(op.attribute in ops.AXES, "its attribute must be an axis")
 
+    def foreign(self, op: Op) -> None:
+        _require(isinstance(op.attribute, ops.Foreign), "its attribute must be a Foreign")
+        _expect_scalars("operands and results", [*op.operands, *op.results])
+
     # The host.
 
     def assert_(self, op: Op) -> None:
@@ -318,6 +321,7 @@ RULES: dict[OpKind, tuple[int, Callable[[_Verifier, Op], None]]] = {
     ops.PURE_CALL: (0, _Verifier.call),
     ops.GRID: (1, _Verifier.grid),
     **dict.fromkeys(ops.POSITIONS, (0, _Verifier.position)),
+    ops.FOREIGN: (0, _Verifier.foreign),
     ops.ASSERT: (0, _Verifier.assert_),
     ops.PRINT: (0, _Verifier.print),
     ops.RANDOM: (0, _Verifier.random),

@@ -57,7 +57,7 @@ def _decomposition(A: Any, dt: Any, by_size: dict[int, Callable[..., Any]]) -> C
     dtype = dt.literal_value if isinstance(dt, Literal) else dt
     if dtype is None:
         dtype = promote(floating(A.dtype), defaults.fp)
-    if not isinstance(dtype, Float) or dtype is f16:
+    if not isinstance(dtype, Float) or dtype is f16 or dtype.is_narrow:
         return Decline(f"dt must be f32 or f64, not {dtype}")
     decompose = by_size[A.n]
     return lambda A, dt=None: decompose(cast(A, dtype))

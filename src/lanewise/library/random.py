@@ -31,6 +31,8 @@ def randn(dt: Any = None) -> Any:
 @overload(random)
 def _random(dtype: Any = None) -> Choice:
     wanted = _requested(dtype)
+    if isinstance(wanted, Float) and wanted.is_narrow:
+        return Decline(f"a uniform {wanted} would often round to 1. Draw an f32, and convert it toward zero")
     if isinstance(wanted, Float):
         return lambda dtype=None: _uniform_float(wanted)
     if isinstance(wanted, Integer):
@@ -43,7 +45,7 @@ def _randn(dt: Any = None) -> Choice:
     wanted = _requested(dt)
     if not isinstance(wanted, Float):
         return Decline("it needs a float dtype")
-    working = f32 if wanted is f16 else wanted
+    working = f32 if wanted is f16 else wanted.wide
     return lambda dt=None: cast(_normal(working), wanted)
 
 

@@ -20,6 +20,7 @@ from lanewise.tensors.binding import MAX_REMEMBERED_LAYOUTS, Binder, as_numpy
 from lanewise.tensors.matrices import typed
 from lanewise.tensors.values import typed_struct
 from lanewise.types import MatrixType, StructType, u1
+from lanewise.types.narrow import Narrow
 
 Launcher = Callable[..., Any]
 OnMiss = Callable[[tuple[Any, ...]], Any]
@@ -158,7 +159,10 @@ def _receive_results(code: _Code, interface: Interface) -> tuple[str, str]:
     dtypes = interface.result_dtypes
     layout = "".join(f"{'B' if dtype is u1 else layout_code(dtype)}{WORD_BYTES - dtype.nbytes}x" for dtype in dtypes)
     names = [f"_lw_result{position}" for position in range(len(dtypes))]
-    unread = iter(names)
+    unread = (
+        f"{code.known(dtype.from_bits)}({name})" if isinstance(dtype, Narrow) else name
+        for dtype, name in zip(dtypes, names, strict=True)
+    )
 
     def nested(shape: tuple[int, ...]) -> str:
         return _tuple(nested(shape[1:]) for _ in range(shape[0])) if shape else next(unread)

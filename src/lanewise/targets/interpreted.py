@@ -16,6 +16,7 @@ from lanewise.ir.verifier import verify
 from lanewise.options import CpuOptions
 from lanewise.passes.grids import grids_to_loops
 from lanewise.passes.inline import inline_calls
+from lanewise.passes.narrow import expand_narrow
 from lanewise.passes.random import expand_random
 from lanewise.targets.executable import Executable, Results
 
@@ -25,7 +26,7 @@ def compile_kernel(function: Function, options: CpuOptions) -> Executable:
         verify(function)
     if any(op.kind is ops.RANDOM for reached in reachable(function) for op in reached.body.walk()):
         function = expand_random(grids_to_loops(inline_calls(function)))
-    return _InterpretedKernel(function)
+    return _InterpretedKernel(expand_narrow(function))
 
 
 class _InterpretedKernel:

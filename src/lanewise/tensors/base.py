@@ -15,10 +15,13 @@ from lanewise.tensors.layouts import describe
 from lanewise.tensors.matrices import Matrix
 from lanewise.tensors.scope import refuse_if_watched, watched_threads
 from lanewise.tensors.storage import Blocks, duplicate
+from lanewise.tensors.torches import FLOAT4_PAIR, numpy_view, torch_view
 from lanewise.tensors.values import flatten, members_of
 from lanewise.types.arrays import Array
 from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType
+from lanewise.types.narrow import BY_NUMPY_NAME, cast_cells, f4e2m1
+from lanewise.types.packed import PackedArray, packed_array
 from lanewise.types.scalars import Scalar
 from lanewise.types.structs import Path, flat_members
 
@@ -98,7 +101,7 @@ class Tensor:
             raise TypeError(f"copy_from takes a tensor, not {type(other).__name__}: use from_numpy or from_torch")
         if other.shape != self.shape:
             raise ValueError(f"cannot copy a tensor of shape {other.shape} into one of shape {self.shape}")
-        self.from_numpy(other.to_numpy(copy=False))
+        self.from_numpy(other.to_numpy(copy=None))
 
     def __deepcopy__(self, memo: object) -> Self:
         blocks = {path: duplicate(cells) for path, cells in self._blocks.items()}
@@ -114,7 +117,7 @@ class Tensor:
             own = numbers[start : start + len(member.leaves)]
             start += len(own)
             # NumPy spreads one number much faster than a short row.
-            uniform = len(own) == 1 or isinstance(value, NUMBERS)
+            uniform = len(own) == 1 or (isinstance(value, NUMBERS) and own[0] == own[-1])
             cells = self._member_cells(path)
             cells[position] = own[0] if uniform else np.array(own, cells.dtype).reshape(member.numpy.shape)
 
@@ -126,7 +129,7 @@ class Tensor:
         With `copy=False` the result shares the tensor's memory; with `copy=None` it does unless `dtype` forbids it.
         `keep_dims` makes each vector a column, and keeps the last axis of a field of one-column matrices.
         """
-        return self._export(lambda cells: _exported(cells, dtype, copy), keep_dims)
+        return self._export(lambda cells: _exported(cells, dtype, copy), keep_dims, copy)
 
     def from_numpy(self, source: Any) -> None:
         """Copy in an array shaped like `to_numpy()`. For structs it is a dict of arrays or a structured array."""
@@ -137,11 +140,11 @@ class Tensor:
         torch = importlib.import_module("torch")
         if copy is False and torch.device(device or "cpu").type != "cpu":
             raise ValueError(f"copy=False cannot share a tensor in host memory with the device {device}")
-        return self._export(lambda cells: torch.from_numpy(_exported(cells, None, copy)).to(device), keep_dims)
+        return self._export(lambda cells: torch_view(_exported(cells, None, copy)).to(device), keep_dims, copy)
 
     def from_torch(self, source: Any) -> None:
         """As `from_numpy`, but from torch tensors on any device."""
-        self._import(source, lambda tensor: tensor.numpy(force=True))
+        self._import(source, lambda tensor: numpy_view(tensor, force=True))
 
     def to_dlpack(self, versioned: bool = False) -> Any:
         """A DLPack capsule that shares the tensor's memory."""
@@ -172,7 +175,7 @@ class Tensor:
         return f"<{kind} of {self.element_type}, shape={self.shape}{offset}>"
 
     def __str__(self) -> str:
-        return str(self.to_numpy(copy=False))
+        return str(self.to_numpy(copy=None))
 
     def _member_cells(self, path: Path) -> Cells:
         cells: Cells = self._blocks[path] if path in self._blocks else _pick(self._blocks[()], path)
@@ -182,11 +185,22 @@ class Tensor:
         """Whether the member is exchanged with a last axis of 1 or without, as the caller likes."""
         return isinstance(member, MatrixType) and member.m == 1 and (member.ndim == 1 or isinstance(self, Field))
 
-    def _export(self, export: Callable[[Cells], Any], keep_dims: bool) -> Any:
+    def _packed_at(self, path: Path) -> PackedArray | None:
+        """The array whose words are the member at `path`. It is exchanged as its elements."""
+        owner: Any = self.element_type
+        for name in path[:-1]:
+            owner = owner.members[name]
+        return owner if isinstance(owner, PackedArray) else None
+
+    def _export(self, export: Callable[[Cells], Any], keep_dims: bool, copy: bool | None) -> Any:
         nested: dict[str, Any] = {}
         for path, member in flat_members(self.element_type).items():
             cells = self._member_cells(path)
-            if self._holds_columns(member):
+            if array := self._packed_at(path):
+                if copy is False and not array.is_plain:
+                    raise ValueError(f"copy=False cannot unpack the elements of {array}: `raw_data()` gives its words")
+                cells, path = array.unpack(cells), path[:-1]
+            elif self._holds_columns(member):
                 cells = cells.reshape(self.shape + ((-1, 1) if keep_dims else (-1,)))
             exported = export(cells)
             if not path:
@@ -201,7 +215,16 @@ class Tensor:
         members = flat_members(self.element_type)
         copies = []
         for path, member in members.items():
-            cells, given = self._member_cells(path), as_array(_pick(source, path))
+            cells, array = self._member_cells(path), self._packed_at(path)
+            given = as_array(_pick(source, path[:-1] if array else path))
+            if given.dtype == FLOAT4_PAIR:
+                given = packed_array(f4e2m1, 2).unpack(given["f4e2m1x2"]).reshape(*given.shape[:-1], -1)
+            if array:
+                if given.shape != (*self.shape, array.n):
+                    raise ValueError(f"expected the shape {(*self.shape, array.n)}, but the source has {given.shape}")
+                given = array.pack(given)
+            elif member.leaves[0].is_narrow or given.dtype.type.__name__ in BY_NUMPY_NAME:
+                given = cast_cells(given, member.leaves[0])
             if self._holds_columns(member) and given.shape in ((*self.shape, member.n), (*self.shape, member.n, 1)):
                 given = given.reshape(cells.shape)
             if given.shape != cells.shape:
@@ -248,6 +271,8 @@ def _pick(value: Any, path: Path) -> Any:
 
 
 def _exported(cells: Cells, dtype: Any, copy: bool | None) -> Cells:
+    if getattr(dtype, "is_narrow", False) and copy is not False:
+        cells = cast_cells(cells, dtype)
     wanted = cells.dtype if dtype is None else dtype.numpy if isinstance(dtype, Scalar) else np.dtype(dtype)
     if wanted == cells.dtype and not copy:
         return cells.view()

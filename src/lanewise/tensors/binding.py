@@ -14,9 +14,12 @@ from lanewise.ir.memory import WORD_BYTES, Buffer, Extent, MemRef, Slot
 from lanewise.tensors.base import Tensor
 from lanewise.tensors.conversion import Cells
 from lanewise.tensors.layouts import address_of, describe
+from lanewise.tensors.torches import FLOAT4_PAIR, numpy_view
 from lanewise.types.arrays import Array, Baked
 from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType, shaped
+from lanewise.types.narrow import f4e2m1
+from lanewise.types.packed import PackedArray
 from lanewise.types.parameters import NDArray
 from lanewise.types.resolution import as_value_type
 from lanewise.types.scalars import Scalar
@@ -123,26 +126,46 @@ def as_numpy(value: Any, name: str) -> Cells:
             f"{name} must be an ndarray, a NumPy array or a torch tensor, not {type(value).__name__}"
         )
     try:
-        cells: Cells = (value.detach() if value.requires_grad else value).numpy()
+        return numpy_view(value.detach() if value.requires_grad else value)
     except (TypeError, RuntimeError) as error:
         raise ArgumentTypeError(f"a kernel cannot use the memory of the torch tensor {name}: {error}") from None
-    return cells
 
 
 def _describe_numpy(cells: Cells, wanted: NDArray, name: str) -> tuple[Array, bytes]:
+    declared = wanted.element
+    if isinstance(declared, PackedArray) and cells.dtype.names != (declared.member,):
+        cells = _as_arrays(cells, declared, name)
     element = _item_type(cells.dtype, name)
     ndim = cells.ndim
     if isinstance(element, Scalar):
+        if isinstance(declared, Scalar | MatrixType) and declared.leaves[0].numpy == element.numpy:
+            element = declared.leaves[0]  # some narrow types have no dtype of their own
         ndim -= wanted.element_axes
         if ndim < 0 or 0 in cells.shape[ndim:]:
             raise ValueError(f"{name} is declared as {wanted}, but the shape {cells.shape} holds no such elements")
         element = shaped(cells.shape[ndim:], element)
-    declared = wanted.element
     if isinstance(declared, StructType) and flat_members(declared) == flat_members(element):
         element = declared  # which brings its methods
     array, words = describe(element, {(): cells}, (0,) * ndim)
     wanted.check(array, name)
     return array, words
+
+
+def _as_arrays(cells: Cells, array: PackedArray, name: str) -> Cells:
+    """The same memory, with one packed array in place of each run along the last axis."""
+    if array.is_plain:
+        dtypes, form = [array.dtype.numpy], f"{array.n} of {array.dtype.numpy}"
+    else:
+        dtypes = [dtype for dtype in (np.dtype(np.uint8), array.words.dtype.numpy) if dtype != array.dtype.numpy]
+        dtypes += [FLOAT4_PAIR] * (array.dtype is f4e2m1)
+        form = f"its words, {array.words.n} of {array.words.dtype.numpy}"
+    has_run = cells.ndim and cells.shape[-1] * cells.itemsize == array.words.nbytes
+    if cells.dtype not in dtypes or not has_run or (cells.shape[-1] > 1 and cells.strides[-1] != cells.itemsize):
+        raise ArgumentTypeError(
+            f"{name} holds {array}, so it needs a contiguous last axis with {form}, but it has the dtype {cells.dtype} "
+            f"and the shape {cells.shape}. Copy it into an ndarray of that type with `from_numpy`"
+        )
+    return cells.view([(array.member, array.words.numpy)])[..., 0]
 
 
 def _item_type(dtype: np.dtype[Any], name: str) -> ValueType:

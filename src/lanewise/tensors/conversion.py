@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lanewise.types.narrow import BY_NUMPY_NAME, cast_cells, ordinary
 from lanewise.types.scalars import Float, Scalar
 
 Cells = np.ndarray[Any, np.dtype[Any]]
@@ -18,7 +19,7 @@ def as_number(value: Any) -> Any:
     """`value` as a Python number. It may also be a NumPy scalar, or an array or a tensor with no axes."""
     if type(value) in (int, float, bool):
         return value
-    cells = np.asarray(value)
+    cells = ordinary(np.asarray(value))
     if cells.ndim or cells.dtype.kind not in NUMERIC_KINDS:
         raise TypeError(f"expected a number, not {value!r}")
     return cells.item()
@@ -27,7 +28,7 @@ def as_number(value: Any) -> Any:
 def as_cells(value: Any) -> Cells:
     """`value` as a NumPy array of numbers, without a copy if it is one."""
     cells = np.asarray(value)
-    if cells.dtype.kind not in NUMERIC_KINDS:
+    if cells.dtype.kind not in NUMERIC_KINDS and cells.dtype.type.__name__ not in BY_NUMPY_NAME:
         raise TypeError(f"expected booleans, integers of up to 64 bits or floats, not {value!r}")
     return cells
 
@@ -43,7 +44,8 @@ def stored(value: Any, dtype: Scalar) -> Any:
 def converted(value: Any, dtype: Scalar, shape: tuple[int, ...] | None = None, *, truncate: bool = True) -> Cells:
     """A new array of `dtype` from a number or nested sequences. Only a number need not have the given shape."""
     if isinstance(dtype, Float):
-        cells = as_cells(value).astype(dtype.numpy)
+        cells = as_cells(value)
+        cells = (cast_cells(cells, dtype) if dtype.is_narrow else cells).astype(dtype.numpy)
     else:
         # NumPy would refuse an integer that does not fit, and would round a large one that stands beside a float.
         exact = np.array(value, dtype=object)
@@ -59,6 +61,7 @@ def widened(cells: Cells) -> Cells:
     """The same numbers in the types that stand for Python's `int` and `float`."""
     if cells.dtype == np.uint64:
         return cells
+    cells = ordinary(cells)
     return cells.astype(np.float64 if cells.dtype.kind == "f" else np.int64, copy=False)
 
 

@@ -8,11 +8,15 @@ import numpy as np
 
 from lanewise.tensors import matrices
 from lanewise.tensors.base import Field, Ndarray, Tensor
-from lanewise.tensors.conversion import converted, readable, stored
+from lanewise.tensors.conversion import Cells, converted, readable, stored
+from lanewise.tensors.packed import on_words
 from lanewise.tensors.storage import Blocks
+from lanewise.tensors.torches import FLOAT4_PAIR, torch_view
 from lanewise.tensors.values import StructView
 from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType
+from lanewise.types.narrow import f4e2m1
+from lanewise.types.packed import PackedArray
 from lanewise.types.scalars import Integer, Scalar
 from lanewise.types.structs import StructType
 
@@ -25,8 +29,8 @@ class ScalarTensor(Tensor):
         self._cells = blocks[()]
         self._read = readable(self._cells).item
         # NumPy stores these numbers as a kernel would.
-        self._exact_type: Any = int if isinstance(element, Integer) else float
-        self._highest = element.max if isinstance(element, Integer) else float(np.finfo(element.numpy).max)
+        self._exact_type: Any = None if self.dtype.is_narrow else int if isinstance(element, Integer) else float
+        self._highest = element.max if isinstance(element, Integer) else float(np.finfo(self.dtype.wide.numpy).max)
         self._lowest = element.min if isinstance(element, Integer) else -self._highest
 
     def __getitem__(self, key: Any) -> Any:
@@ -86,6 +90,29 @@ class StructTensor(Tensor):
         return {path[1:]: cells for path, cells in self._blocks.items() if path[0] == member}
 
 
+class PackedTensor(StructTensor):
+    """It is exchanged as an array with one more axis, which holds the elements of each `Array`."""
+
+    element_type: PackedArray
+
+    def __getitem__(self, key: Any) -> Any:
+        return on_words(self.element_type, self._member_cells((self.element_type.member,))[self._position(key)])
+
+    def raw_data(self) -> Cells:
+        """The tensor's own memory, with a last axis that holds the words of each array."""
+        return self._member_cells((self.element_type.member,))[..., : self.element_type.storage_n]
+
+    def to_torch(self, device: Any = None, *, keep_dims: bool = False, copy: bool | None = True) -> Any:
+        if self.element_type.dtype is not f4e2m1 or self.element_type.n % 2:
+            return super().to_torch(device, keep_dims=keep_dims, copy=copy)
+        pairs = self.raw_data().view(FLOAT4_PAIR)
+        return torch_view(pairs.copy() if copy else pairs).to(device)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Cells:
+        cells: Cells = self.to_numpy(dtype, copy=copy)
+        return cells
+
+
 class ScalarField(ScalarTensor, Field):
     """A field of numbers."""
 
@@ -110,7 +137,17 @@ class StructNdarray(StructTensor, Ndarray):
     """An ndarray of structs."""
 
 
+class PackedField(PackedTensor, Field):
+    """A field of packed arrays."""
+
+
+class PackedNdarray(PackedTensor, Ndarray):
+    """An ndarray of packed arrays."""
+
+
 def tensor_class(element: ValueType, is_field: bool) -> type[Tensor]:
+    if isinstance(element, PackedArray):
+        return PackedField if is_field else PackedNdarray
     if isinstance(element, StructType):
         return StructField if is_field else StructNdarray
     if isinstance(element, MatrixType):

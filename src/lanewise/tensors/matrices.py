@@ -13,6 +13,7 @@ from lanewise.errors import KernelTypeError, OutOfBoundsError
 from lanewise.tensors.conversion import NUMBERS, Cells, as_cells, as_number, converted, readable, widened
 from lanewise.tensors.swizzles import swizzle
 from lanewise.types.matrices import MatrixType, matrix, matrix_type, vector
+from lanewise.types.narrow import ordinary
 from lanewise.types.resolution import resolve_scalar
 
 Operator = Callable[["Matrix", Any], Any]
@@ -417,6 +418,7 @@ def _operand(value: Any, bitwise: bool = False) -> Any:
         return as_number(value)
     else:
         cells = as_cells(value)
+    cells = ordinary(cells)
     if cells.dtype.kind == "b":
         return cells if bitwise else widened(cells)
     return widened(cells) if isinstance(value, Matrix) and value._is_view else cells

@@ -14,6 +14,7 @@ from lanewise.tensors.conversion import NUMBERS, Cells, as_number, converted, re
 from lanewise.tensors.matrices import Matrix, Vector, typed
 from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType
+from lanewise.types.packed import PackedArray
 from lanewise.types.scalars import Float, Scalar
 from lanewise.types.structs import StructType, struct_type
 
@@ -129,6 +130,8 @@ _OWN_ATTRIBUTES = frozenset({"_type", "_entries", "_names", "_tensors", "_index"
 
 def construct(value_type: ValueType, /, *args: Any, **members: Any) -> Any:
     """What calling a type gives in host scope."""
+    if isinstance(value_type, PackedArray) and not members:
+        return convert(value_type, np.asarray(args[0]) if len(args) == 1 else args or {value_type.member: 0})
     if isinstance(value_type, StructType):
         return _construct_struct(value_type, args, members)
     if not isinstance(value_type, MatrixType):
@@ -194,7 +197,8 @@ def members_of(value: Any) -> Mapping[str, Any]:
 
 
 def _given_members(struct: StructType, value: Any) -> Mapping[str, Any]:
-    given = dict.fromkeys(struct.members, value) if isinstance(value, NUMBERS) else members_of(value)
+    fills_members = isinstance(value, NUMBERS) and not isinstance(struct, PackedArray)
+    given = dict.fromkeys(struct.members, value) if fills_members else members_of(struct.unbox(value))
     if given.keys() != struct.members.keys():
         raise TypeError(f"{struct} has the members {list(struct.members)}, not {list(given)}")
     return given
@@ -214,9 +218,9 @@ def _construct_struct(struct: StructType, args: tuple[Any, ...], members: dict[s
     return convert(struct, dict.fromkeys(struct.members, 0) | by_position | members)
 
 
-def typed_struct(struct: StructType, entries: dict[str, Any]) -> Struct:
+def typed_struct(struct: StructType, entries: dict[str, Any]) -> Any:
     """The value that owns `entries`, which already have the types of its members."""
-    value = object.__new__(Struct)
+    value: Any = object.__new__(struct.host_class if isinstance(struct, PackedArray) else Struct)
     object.__setattr__(value, "__dict__", {"_type": struct, "_entries": entries})
     return value
 

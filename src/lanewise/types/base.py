@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import enum
 import threading
 import weakref
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
@@ -13,11 +14,65 @@ if TYPE_CHECKING:
     from lanewise.types.scalars import Scalar
 
 
+class Conversion(enum.IntEnum):
+    """How well one type converts to another, best first."""
+
+    exact = 1
+    promote = 2
+    safe = 3
+    unsafe = 4
+
+
+class Signature(NamedTuple):
+    """Made by calling the type of the result with those of the arguments."""
+
+    return_type: Any
+    args: tuple[Any, ...]
+
+
 class Type:
-    """The type of anything that exists while a kernel runs. Types compare by identity."""
+    """The type of anything that exists while a kernel runs. Types of one class are equal if their keys are."""
 
     name: str
     interned_as: tuple[Any, ...] = ()  # the arguments of `interned`, if that made it
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @property
+    def key(self) -> Hashable:
+        return self.name
+
+    def __eq__(self, other: object) -> bool:
+        return self.key == other.key if type(other) is type(self) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __call__(self, /, *args: Any) -> Any:
+        return Signature(self, args)
+
+    @property
+    def value_type(self) -> ValueType | None:
+        """The type in which the compiler holds values of this one, if there are any at run time."""
+        from lanewise.types.models import modelled  # a model is made of types
+
+        return modelled(self)
+
+    @property
+    def declared(self) -> Type:
+        """What an extension calls this type, which undoes `value_type`."""
+        return self
+
+    def can_convert_to(self, typingctx: object, other: Type) -> Conversion | None:
+        return None
+
+    def can_convert_from(self, typingctx: object, other: Type) -> Conversion | None:
+        return None
+
+    def unify(self, typingctx: object, other: Type) -> Type | None:
+        """The type that holds values of both, where paths that give each meet."""
+        return None
 
     def __repr__(self) -> str:
         return self.name
@@ -44,7 +99,9 @@ class Host(Protocol):
 
 
 class ValueType(Type):
-    """A type whose values are copied on assignment and can be the elements of a tensor."""
+    """A type whose values are copied on assignment and can be the elements of a tensor. Each exists once."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     host: ClassVar[Host]  # set when `lanewise.tensors` is imported
 
@@ -55,7 +112,18 @@ class ValueType(Type):
     def nbytes(self) -> int:
         return self.numpy.itemsize
 
+    @property
+    def alignment(self) -> int:
+        return self.numpy.alignment
+
+    @property
+    def value_type(self) -> ValueType:
+        return self
+
     def __call__(self, /, *args: Any, **members: Any) -> Any:
+        """A value, or a signature if the arguments are types. A scalar type with no arguments gives a signature."""
+        if not members and (all(map(_is_type, args)) if args else self.leaves == (self,)):
+            return Signature(self, args)
         return self.host.construct(self, *args, **members)
 
     def __instancecheck__(self, value: object) -> bool:
@@ -72,6 +140,12 @@ class ValueType(Type):
     def tensor(self, *args: Any, **options: Any) -> Any:
         """`lw.tensor` with elements of this type."""
         return self.host.tensor(self, *args, **options)
+
+
+def _is_type(candidate: object) -> bool:
+    if isinstance(candidate, tuple) and candidate:
+        return all(map(_is_type, candidate))
+    return isinstance(candidate, Type)
 
 
 T = TypeVar("T", bound=Type)

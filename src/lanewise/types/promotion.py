@@ -13,8 +13,8 @@ Number = bool | int | float
 
 
 def promote(a: Scalar, b: Scalar) -> Scalar:
-    """A float beats an integer, then the wider type wins, then the unsigned one."""
-    return a if a is b else max(a, b, key=_rank)
+    """A float beats an integer, then the wider type wins, then the unsigned one. Narrow types widen first."""
+    return a if a is b else max(a.wide, b.wide, key=_rank)
 
 
 def _rank(dtype: Scalar) -> tuple[bool, int, bool]:
@@ -45,6 +45,7 @@ def literal_type_beside(number: Number, other: Scalar, adapts: bool) -> Scalar:
 
     It takes that type if it `adapts` and fits. So does an integer that only `other` can hold, such as a mask on a u32.
     """
+    other = other.wide
     if isinstance(other, Float) and not isinstance(number, float):
         return other
     if fits(number, other) and not isinstance(other, Boolean) and (adapts or not _fits_a_default(number)):
@@ -61,8 +62,8 @@ def common_type(dtypes: Iterable[Scalar]) -> Scalar:
 
 
 def counting(dtype: Scalar) -> Scalar:
-    """The type in which arithmetic on `dtype` is done: booleans count."""
-    return defaults.ip if dtype is u1 else dtype
+    """The type in which arithmetic on `dtype` is done: booleans count, and sub-byte integers widen."""
+    return defaults.ip if dtype.bitwidth < 8 and isinstance(dtype, Integer) else dtype
 
 
 def floating(dtype: Scalar) -> Float:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from lanewise.errors import KernelTypeError
-from lanewise.types.base import ValueType
+from lanewise.types.base import Type, ValueType
+from lanewise.types.narrow import BY_NUMPY_NAME
 from lanewise.types.scalars import SCALARS, Float, Integer, Scalar, f32, i32, u1
 
 _BY_NUMPY = {scalar.numpy: scalar for scalar in SCALARS}
@@ -50,8 +51,8 @@ class DeferredType:
 
 def as_value_type(spelling: object) -> ValueType | None:
     """The type that `spelling` names under the current defaults, or None if it names none."""
-    if isinstance(spelling, ValueType):
-        return spelling
+    if isinstance(spelling, Type):
+        return spelling.value_type
     if isinstance(spelling, DeferredType):
         return spelling.current()
     if spelling is float:
@@ -61,9 +62,9 @@ def as_value_type(spelling: object) -> ValueType | None:
     if spelling is bool:
         return u1
     if isinstance(spelling, np.dtype):
-        return _BY_NUMPY.get(spelling)
+        return _BY_NUMPY.get(spelling) or BY_NUMPY_NAME.get(spelling.type.__name__)
     if isinstance(spelling, type) and spelling in np.sctypeDict.values():
-        return _BY_NUMPY.get(np.dtype(spelling))
+        return as_value_type(np.dtype(spelling))
     return None
 
 

@@ -12,6 +12,8 @@ from lanewise.types.base import ValueType
 
 
 class Scalar(ValueType):
+    is_narrow = False  # processors lack it: see `types.narrow`
+
     def __init__(self, name: str, bitwidth: int, numpy_name: str) -> None:
         self.name = name
         self.bitwidth = bitwidth
@@ -20,6 +22,19 @@ class Scalar(ValueType):
 
     def __reduce__(self) -> str:
         return self.name
+
+    def __getitem__(self, index: Any) -> Any:
+        """An array type, as in `f32[:, ::1]`."""
+        from lanewise.types.parameters import ArrayPattern  # which is made of scalars
+
+        return ArrayPattern.from_slices(self, index)
+
+    __iter__ = None  # or Python would take a dtype for a sequence
+
+    @property
+    def wide(self) -> Scalar:
+        """The type in which this one meets others."""
+        return self
 
     def wrap(self, number: Any) -> Any:
         """The Python number that this type holds after `number` is stored in it."""

@@ -20,14 +20,25 @@ Path = tuple[str, ...]  # the names that lead to a member of nested structs
 class StructType(ValueType):
     """Structs with equal members and no class body are one type. Each decorated class is a type of its own."""
 
+    is_opaque = False  # it stands for a new type, so kernels reach its members only through that type's extensions
+
     def __init__(
-        self, members: tuple[tuple[str, ValueType], ...], name: str = "", methods: Mapping[str, Any] | None = None
+        self,
+        members: tuple[tuple[str, ValueType], ...],
+        name: str = "",
+        methods: Mapping[str, Any] | None = None,
+        alignment: int = 1,
     ) -> None:
         self.members = dict(members)
         self.methods = dict(methods or {})  # the rest of the class body, as written: funcs, properties, constants
         self.name = name or f"struct({', '.join(f'{key}={member}' for key, member in members)})"
-        self.numpy = np.dtype([(key, member.numpy) for key, member in members], align=True)
+        self._alignment = max([alignment, *(member.alignment for _, member in members)])
+        self.numpy = _laid_out(self.members, self._alignment)
         self.leaves = tuple(leaf for _, member in members for leaf in member.leaves)
+
+    @property
+    def alignment(self) -> int:
+        return self._alignment
 
     def __getattr__(self, name: str) -> Any:
         """Static methods and constants of the class body."""
@@ -36,6 +47,10 @@ class StructType(ValueType):
             raise AttributeError(f"a struct type has no attribute {name!r}")
         found = methods[name]
         return found.__get__(None, self) if type(found) in (staticmethod, classmethod) else found
+
+    def unbox(self, value: Any) -> Any:
+        """The members of a Python object that stands for a value of this type. Anything else stands for itself."""
+        return value
 
     def __mro_entries__(self, bases: object) -> NoReturn:
         raise KernelTypeError(f"a class cannot inherit from the struct type {self}. Give it a member of that type")
@@ -46,6 +61,17 @@ class StructType(ValueType):
             self.methods[name] = value
         else:
             super().__setattr__(name, value)
+
+
+def _laid_out(members: Mapping[str, ValueType], alignment: int) -> np.dtype[Any]:
+    """As in C. NumPy would do the same, but it knows of no alignment beyond that of a number."""
+    offsets, end = [], 0
+    for member in members.values():
+        offsets.append(end + -end % member.alignment)
+        end = offsets[-1] + member.nbytes
+    formats = [member.numpy for member in members.values()]
+    size = end + -end % alignment
+    return np.dtype({"names": list(members), "formats": formats, "offsets": offsets, "itemsize": size}, align=True)
 
 
 def flat_members(value_type: ValueType) -> dict[Path, Scalar | MatrixType]:

@@ -27,20 +27,16 @@ def _update(tracer: Tracer, operation: Operator, cell: Reference, operand: Item,
     builder = tracer.builder
     if operation in BITWISE and isinstance(conversions.operand_type(tracer, (Value(cell.dtype), operand)), Float):
         raise KernelTypeError(f"a bitwise update takes integers, not {cell.type} and {describe(operand)}")
-    is_single_op = converts_first and (cell.dtype is not u1 or operation in BITWISE)
+    is_single_op = converts_first and cell.has_atomics and (cell.dtype is not u1 or operation in BITWISE)
     if is_single_op:
         operand = places.admit(tracer, cell, operand)
 
-    def updated(old: Value) -> list[Value]:
-        return [places.admit(tracer, cell, calls.call(tracer, operation, old, operand))]
+    def updated(old: Value) -> Value:
+        return places.admit(tracer, cell, calls.call(tracer, operation, old, operand))
 
-    if not places.is_shared(tracer, cell):
-        old = builder.load(cell.memref, cell.indices)
-        builder.store(cell.memref, cell.indices, *updated(old))
-        return old
-    if not is_single_op:
-        region = builder.build([cell.dtype], updated)
-        return builder.emit(ops.ATOMIC_UPDATE, (cell.memref, *cell.indices), [cell.dtype], regions=(region,)).result
+    is_shared = places.is_shared(tracer, cell)
+    if not (is_shared and is_single_op):
+        return cell.update(builder, updated, is_shared)
     kind = _SINGLE_OPS[operation]
     if kind is ops.SUB:
         kind, operand = ops.ADD, builder.apply(ops.NEG, operand)

@@ -11,14 +11,16 @@ from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import Item, describe, is_number, is_static, number_of
 from lanewise.ir.nodes import Value
 from lanewise.tensors import Matrix
+from lanewise.tensors.packed import Array
 from lanewise.types import Float, Scalar, u1
+from lanewise.types.narrow import unsigned_like
 from lanewise.types.resolution import resolve, resolve_scalar
-from lanewise.types.scalars import SCALARS, integer
+from lanewise.types.scalars import SCALARS
 
 
 def cast(obj: Any, dtype: Any) -> Any:
     """`obj` with another dtype. Floats truncate toward zero, and integers wrap."""
-    return obj.cast(dtype) if isinstance(obj, Matrix) else resolve_scalar(dtype).wrap(obj)
+    return obj.cast(dtype) if isinstance(obj, Matrix | Array) else resolve_scalar(dtype).wrap(obj)
 
 
 def bit_cast(obj: Any, dtype: Any) -> Any:
@@ -40,7 +42,7 @@ def _bit_cast(tracer: Tracer, obj: Item, dtype: Item) -> Item:
 
     def reinterpret(item: Item) -> Value:
         if is_number(item):
-            item = conversions.scalar(tracer, item, _literal_of_width(tracer, item, wanted.bitwidth), wraps=True)
+            item = conversions.scalar(tracer, item, _literal_of_width(tracer, item, wanted), wraps=True)
         if not isinstance(item, Value) or item.dtype.bitwidth != wanted.bitwidth:
             raise KernelTypeError(f"`bit_cast` needs a value of {wanted.bitwidth} bits, not {describe(item)}")
         return tracer.builder.bitcast(item, wanted)
@@ -48,11 +50,11 @@ def _bit_cast(tracer: Tracer, obj: Item, dtype: Item) -> Item:
     return conversions.broadcast(tracer, reinterpret, obj)
 
 
-def _literal_of_width(tracer: Tracer, number: Item, bitwidth: int) -> Scalar:
+def _literal_of_width(tracer: Tracer, number: Item, wanted: Scalar) -> Scalar:
     own = host.dtype_of(tracer, number)
     if isinstance(number_of(number), float):
-        return next((t for t in SCALARS if isinstance(t, Float) and t.bitwidth == bitwidth), own)
-    return integer(bitwidth, signed=False)
+        return next((t for t in SCALARS if isinstance(t, Float) and t.bitwidth == wanted.bitwidth), own)
+    return unsigned_like(wanted)
 
 
 def _lower_python_type(kind: type) -> None:

@@ -24,8 +24,8 @@ exact = register_jitable(fastmath=False)
 
 
 def in_precision(dtype: Scalar, function: Function, arity: int) -> Function:
-    """An implementation for `dtype` of a jitable that is written for f32 and f64. An f16 is computed as an f32."""
-    working = f32 if dtype is f16 else dtype
+    """An implementation for `dtype` of a jitable that is written for f32 and f64. Narrower floats use f32."""
+    working = f32 if dtype is f16 else dtype.wide
     if arity == 1:
         return lambda x: cast(function(cast(x, working)), dtype)
     return lambda x1, x2: cast(function(cast(x1, working), cast(x2, working)), dtype)

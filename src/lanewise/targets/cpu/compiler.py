@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
-from lanewise.errors import CompilationError
 from lanewise.ir.memory import Buffer
 from lanewise.ir.nodes import Function
 from lanewise.ir.printer import show
 from lanewise.options import CpuOptions
 from lanewise.passes.aliasing import Aliasing, Pair
 from lanewise.passes.dead_code import remove_dead_code
+from lanewise.passes.narrow import expand_narrow
 from lanewise.passes.pipeline import Pass, memory_passes, run_passes, scalar_passes
 from lanewise.targets.cpu import toolchain
 from lanewise.targets.cpu.costs import CostModel
@@ -24,13 +24,13 @@ from lanewise.targets.cpu.schedule import schedule_loops
 from lanewise.targets.cpu.short_integers import shorten_integers
 from lanewise.targets.cpu.summary import summarise
 from lanewise.targets.cpu.versions import split_interiors
-from lanewise.types.scalars import f16
 
 
 def lower(kernel: Function, options: CpuOptions, aliasing: Aliasing) -> Function:
     """The IR as the emitter gets it."""
     costs = CostModel(machine_for(options.cpu_model), aliasing, options)
     passes: list[Pass] = [
+        partial(expand_narrow, has_f16=costs.machine.converts_f16),
         *scalar_passes(aliasing),
         partial(split_flat_indices, aliasing=aliasing),
         partial(serialise_narrow_axes, aliasing=aliasing),  # first, because it leaves fewer indices to own cells by
@@ -50,8 +50,6 @@ def generate(
     """An object file, the sites that it reports from, and the pairs of buffers that it takes not to overlap."""
     machine, aliasing = machine_for(options.cpu_model), Aliasing(overlapping)
     lowered = lower(kernel, options, aliasing)
-    if not machine.converts_f16 and any(value.dtype is f16 for value in lowered.body.uses()):
-        raise CompilationError("this processor has no instructions for f16 (F16C). Use f32")
     module = Module(lowered, machine, aliasing)
     return toolchain.compile_object(str(module), machine), module.sites, list(aliasing.assumed.values())
 
