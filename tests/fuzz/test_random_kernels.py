@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lanewise.targets.cpu.machine import Machine
 from tests.fuzz.case import Member, Tensor
 from tests.fuzz.compare import Outcome, compare, disagreement
 from tests.fuzz.kernels import generate
@@ -15,6 +16,13 @@ def test_compiled_code_agrees_with_the_interpreter(seed):
     case = generate(seed).case()
     failure = compare(case)
     assert failure is None, f"{case.source}\n{failure}\nTo shrink it: python -m tests.fuzz --seconds 0 --seed {seed}"
+
+
+@pytest.mark.parametrize("seed", range(30, 36))
+def test_code_for_mask_registers_agrees_too(seed, monkeypatch):
+    """LLVM spells it with whatever instructions this processor has."""
+    monkeypatch.setattr(Machine, "has_mask_registers", True)
+    assert compare(generate(seed).case()) is None
 
 
 def test_a_seed_always_gives_the_same_case():
