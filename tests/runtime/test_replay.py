@@ -185,6 +185,23 @@ SURROUNDINGS = {
         "def f(x): ...\n@overload(f)\ndef _(x): return (lambda x: x) if HOLE else (lambda x: -x)",
         {"1": 1.5, "0": -1.5},
     ),
+    "later overload of the library's function": (
+        "lw.sqrt(x * 0)",
+        "if HOLE: overload(lw.sqrt)(lambda x: lambda x: 7.0)",
+        {"0": 0, "1": 7},
+    ),
+    "later overload for a preferred target": (
+        "f(x)",
+        "def f(x): ...\noverload(f)(lambda x: lambda x: 1.0)\n"
+        "if HOLE: overload(f, target='cuda')(lambda x: lambda x: 7.0)",
+        {"0": 1, "1": 7},
+    ),
+    "overload on a tuple, a literal and a dataclass": (
+        "f((x, x), 'a', c)",
+        "@dataclasses.dataclass\nclass C: a: float\nc = C(1.0)\ndef f(t, s, c): ...\n"
+        "overload(f)(lambda t, s, c: (lambda t, s, c: c.a) if HOLE else (lambda t, s, c: 7.0))",
+        {"0": 7, "1": 1},
+    ),
     "order of overloads": (
         "f(x)",
         "def f(x): ...\nfor s in [lambda x: lambda x: x,\n lambda x: lambda x: -x][::HOLE]: overload(f)(s)",
@@ -201,6 +218,17 @@ UNRECORDED = {
         "x * f()",
         "from lanewise.ir.nodes import constant\n@intrinsic\ndef f(_):\n"
         " return signature(lw.f32), lambda b, out, *_: b.store_var(out, constant(lw.f32, HOLE))",
+    ),
+    "lowering": (
+        "x * f()",
+        "from lanewise.dialects import arith\ndef f(): ...\ntype_callable(f)(lambda _: lambda: lw.f32)\n"
+        "lower(f)(lambda b, out, *_: b.store_var(out, arith.constant(lw.f32, HOLE)))",
+    ),
+    "cast of a new type": (
+        "x * float(new(x))",
+        "from lanewise.dialects import arith\nclass New(lw.types.Type): ...\nnew = New('new')\n"
+        "register_model(New)(lambda dmm, t: PrimitiveModel(dmm, t, lw.f32))\n"
+        "lower_cast(New, lw.f32)(lambda *_: arith.constant(lw.f32, HOLE))",
     ),
     "Python method of a struct": (
         "x * S(x).f()",
@@ -241,6 +269,15 @@ def test_what_cannot_be_replayed_is_traced_but_not_compiled_again(case, project)
     for how in COMPILED, TRACED:
         for filling, expected in ("2", 3), ("4", 6):
             assert run_with_hole(project, expression, helper, filling) == (expected, how)
+
+
+def test_an_implementation_that_did_not_compile_is_tried_again(project):
+    helper = (
+        "def f(x): ...\noverload(f)(lambda x: lambda x: x * missing)\noverload(f)(lambda x: lambda x: x * 2)\n"
+        "if HOLE: missing = 4"
+    )
+    assert run_with_hole(project, "f(x)", helper, "False") == (3, COMPILED)
+    assert run_with_hole(project, "f(x)", helper, "True") == (6, COMPILED)
 
 
 def test_prints_and_warnings_of_the_compiler_show_on_every_run(project, capsys):

@@ -3,71 +3,71 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from lanewise.errors import KernelTypeError
-from lanewise.extending.typing import type_of
-from lanewise.frontend import conversions, overloads
-from lanewise.frontend.diagnostics import on_host
-from lanewise.frontend.overloads import Candidate, Decline, Operands
+from lanewise.extending.codegen import CodegenError, Variable, generate, result_of
+from lanewise.extending.typing import Selecting, consult, converted
+from lanewise.frontend import overloads
+from lanewise.frontend.overloads import Decline, Operands
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import Item, describe, number_of
+from lanewise.frontend.values import Item, number_of
 from lanewise.ir import ops
-from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Elementwise, Value
 from lanewise.tensors import Matrix
-from lanewise.types import Float, Type, ValueType, f64
+from lanewise.types import Float, Signature, f64, none
 from lanewise.types.promotion import common_type, counting, literal_type
+from lanewise.types.unification import CONTEXT
+
+Codegen = Callable[..., Any]
 
 
-class Signature(NamedTuple):
-    return_type: Type | None
-    args: tuple[Type, ...]
-
-
-def signature(return_type: Type | None, *args: Type) -> Signature:
+def signature(return_type: Any, *args: Any) -> Signature:
     return Signature(return_type, args)
 
 
-@dataclass(eq=False)
-class Variable:
-    """An argument or the result of an intrinsic."""
+def emit_call(
+    tracer: Tracer, codegen: Codegen, typed: Signature, args: tuple[Item, ...], kwargs: dict[str, Item]
+) -> Item:
+    """Run `codegen(builder, target, args, kwargs)` on arguments that are converted as the signature says."""
+    given = [*args, *kwargs.values()]
+    if len(typed.args) != len(given):
+        raise CodegenError(f"the signature has {len(typed.args)} arguments, but the call has {len(given)}")
+    variables = [
+        Variable(wanted, converted(tracer, arg, wanted)) for arg, wanted in zip(given, typed.args, strict=True)
+    ]
+    target = Variable(none if typed.return_type is None else typed.return_type)
+    named = list(zip(kwargs, variables[len(args) :], strict=True))
+    inputs = [variable.item for variable in variables]
+    generate(tracer, inputs, lambda builder: codegen(builder, target, variables[: len(args)], named))
+    return result_of(target, codegen)
 
-    item: Item = None
 
-
-class IntrinsicBuilder(Builder):
-    def load_var(self, variable: Variable) -> Any:
-        return variable.item
-
-    def store_var(self, variable: Variable, value: Any) -> None:
-        variable.item = value
-
-
-class _Intrinsic(Candidate):
+class _Intrinsic(Selecting):
     def attempt(self, tracer: Tracer, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
-        keywords = {name: type_of(tracer, arg) for name, arg in kwargs.items()}
-        chosen = on_host(self.function, None, *(type_of(tracer, arg) for arg in args), **keywords)
-        if chosen is None or isinstance(chosen, Decline):
-            return chosen or Decline()
-        typed, codegen = chosen
-        variables = [
-            Variable(conversions.convert(tracer, arg, wanted) if isinstance(wanted, ValueType) else arg)
-            for arg, wanted in zip((*args, *kwargs.values()), typed.args, strict=True)
-        ]
-        result, named = Variable(), list(zip(kwargs, variables[len(args) :], strict=True))
-        builder = IntrinsicBuilder(tracer.builder.region, tracer.builder.location)
-        on_host(codegen, builder, result, variables[: len(args)], named)
-        if getattr(result.item, "type", None) is not typed.return_type:
-            raise KernelTypeError(
-                f"the intrinsic `{self.function.__name__}` promises {typed.return_type}, "
-                f"but it gives {describe(result.item)}"
-            )
-        return result.item
+        parameters = inspect.signature(self.function)
+        try:
+            bound = parameters.bind(CONTEXT, *args, **kwargs)
+        except TypeError as error:
+            return Decline(str(error))
+        kwargs = {name: kwargs[name] for name in parameters.parameters if name in kwargs} | kwargs
+        declined = []
+        for types, keywords in self.tries(tracer, args, kwargs):
+            answer = consult(self.function, CONTEXT, *types, **dict(keywords))
+            if isinstance(answer, Decline):
+                declined.append(answer)
+                continue
+            if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[0], Signature)):
+                raise CodegenError(f"the intrinsic at {self.where} must return (signature, codegen), not {answer!r}")
+            typed, codegen = answer
+            if len(typed.args) > len(args) + len(kwargs):  # it also types the arguments that were left out
+                bound.apply_defaults()
+                args, kwargs = bound.args[1:], bound.kwargs
+            return emit_call(tracer, codegen, typed, args, kwargs)
+        return declined[0]
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:

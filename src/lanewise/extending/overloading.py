@@ -2,167 +2,263 @@
 
 from __future__ import annotations
 
+import ast
+import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from types import FunctionType, MappingProxyType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from typing import overload as typing_overload
 
-from lanewise.errors import KernelTypeError
-from lanewise.extending.typing import type_of, with_typed_matrices
-from lanewise.frontend import bodies, overloads
+from lanewise.errors import CompilationError, InternalError, KernelTypeError
+from lanewise.extending.codegen import CodegenError
+from lanewise.extending.typing import Keywords, Selecting, consult, converted, type_of, with_typed_matrices
+from lanewise.frontend import bodies, diagnostics, overloads
 from lanewise.frontend.definitions import IMPLEMENTATION_RULES, Definition
-from lanewise.frontend.diagnostics import on_host
 from lanewise.frontend.overloads import AttributeName, Candidate, Decline, MethodName, Operands
 from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import RUN_TIME, Host, Item, TensorValue, is_number, leaves
+from lanewise.frontend.values import Item
+from lanewise.types import Signature, none
 from lanewise.types.resolution import defaults
 
 F = TypeVar("F", bound=Callable[..., Any])
+Inline = str | Callable[..., bool]
+
+# Options of `cuda.jit` that mean nothing for a function that becomes part of its kernel.
+_IDLE_JIT_OPTIONS = ("cache", "device", "forceinline", "inline", "lineinfo", "opt")
+_TARGETS = ("cuda", "generic")  # an overload for any other is ignored
+
+
+class FunctionInfo(NamedTuple):
+    """What a cost model is told about a caller or a callee. Only the callee has a signature, with no result yet."""
+
+    func_ir: ast.FunctionDef | ast.Lambda
+    signature: Signature | None
+
+
+@dataclasses.dataclass(frozen=True)
+class _Policy:
+    """How an implementation is compiled."""
+
+    inline: Inline
+    fastmath: bool = True
+    debug: bool = False
+
+    @staticmethod
+    def of(inline: Inline, jit_options: Mapping[str, Any]) -> _Policy:
+        if inline not in ("never", "always") and not callable(inline):
+            raise ValueError(f'inline must be "never", "always" or a cost function, not {inline!r}')
+        if unknown := jit_options.keys() - {"fastmath", "debug", *_IDLE_JIT_OPTIONS}:
+            raise TypeError(f"{min(unknown)!r} is not an option of an implementation. There are `fastmath` and `debug`")
+        return _Policy(inline, bool(jit_options.get("fastmath", True)), bool(jit_options.get("debug")))
+
+    def call(self, tracer: Tracer, definition: Definition, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
+        inline = self.inline == "always"
+        if callable(self.inline):
+            caller = FunctionInfo(tracer.frame.definition.source.node, None)
+            types = tuple(type_of(tracer, arg) for arg in (*args, *kwargs.values()))
+            callee = FunctionInfo(definition.source.node, Signature(None, types))
+            inline = bool(diagnostics.on_host(self.inline, tracer.builder.location, caller, callee))
+            tracer.record.is_replayable = False  # the cost function can look at anything
+        options, specialisations = tracer.options, tracer.specialisations
+        if self.debug and not options.debug:
+            tracer.options, tracer.specialisations = dataclasses.replace(options, debug=True), {}
+        try:
+            return bodies.call(tracer, definition, args, kwargs, inline)
+        finally:
+            tracer.options, tracer.specialisations = options, specialisations
 
 
 class _Jitable(Candidate):
     """A function that is its own implementation, whatever the types."""
 
-    def __init__(self, function: Callable[..., Any], fast_math: bool, inline: bool) -> None:
+    def __init__(self, function: Callable[..., Any], policy: _Policy) -> None:
         super().__init__(function)
-        self.fast_math = fast_math
-        self.inline = inline
+        self.policy = policy
 
     @functools.cached_property
     def definition(self) -> Definition:
-        return Definition(self.function, IMPLEMENTATION_RULES, self.fast_math)
+        return Definition(self.function, IMPLEMENTATION_RULES, self.policy.fastmath)
 
     def traits(self) -> tuple[Any, ...]:
-        return self.inline, self.definition
+        return self.policy, self.definition
 
     def attempt(self, tracer: Tracer, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
-        return bodies.call(tracer, self.definition, with_typed_matrices(tracer, args), kwargs, self.inline)
+        return self.policy.call(tracer, self.definition, with_typed_matrices(tracer, args), kwargs)
 
 
-class _Overload(Candidate):
+class _Choice(NamedTuple):
+    definition: Definition
+    imposed: Signature | None  # the types that the arguments and the result are converted to
+
+
+class _Overload(Selecting):
     def __init__(
         self,
         selector: Callable[..., Any],
-        jit_options: Mapping[str, Any] = MappingProxyType({}),
+        policy: _Policy,
         strict: bool = True,
-        inline: str = "never",
         prefer_literal: bool = False,
         elementwise: Operands | None = None,
     ) -> None:
         super().__init__(selector, elementwise)
-        self.fast_math = jit_options.get("fastmath", True)
+        self.policy = policy
         self.strict = strict
-        self.inline = _is_always(inline)
         self.prefer_literal = prefer_literal
-        self._chosen: dict[Hashable, Definition | Decline] = {}
+        self._chosen: dict[Hashable, _Choice | Decline] = {}
 
     def traits(self) -> tuple[Any, ...]:
-        return self.inline, self.prefer_literal, self.elementwise, self.receiver, self.is_users
-
-    def receives(self, tracer: Tracer, receiver: Item) -> bool:
-        if not isinstance(receiver, (*RUN_TIME, TensorValue)):
-            return False
-        found = type_of(tracer, receiver)
-        return isinstance(found, self.receiver) if isinstance(self.receiver, type) else found is self.receiver
+        return self.policy, self.prefer_literal, self.elementwise, self.receiver, self.is_users
 
     def attempt(self, tracer: Tracer, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
         args = with_typed_matrices(tracer, args)
-        declined = []
-        for shows_value in self._tries([leaf for leaf in leaves((args, kwargs)) if is_number(leaf)]):
-            types = tuple(type_of(tracer, arg, shows_value) for arg in args)
-            keywords = tuple((name, type_of(tracer, arg, shows_value)) for name, arg in kwargs.items())
+        declined: list[Decline] = []
+        failed: list[FunctionType] = []
+        for types, keywords in self.tries(tracer, args, kwargs):
             chosen = self.choose(types, keywords)
             if self.is_extension:
                 tracer.record.assume(Path("{0}.choose({1}, {2})", *map(Known, (self, types, keywords))), chosen)
-            if isinstance(chosen, Definition):
-                return bodies.call(tracer, chosen, args, kwargs, self.inline)
-            declined.append(chosen)
-        return declined[0]
+            if isinstance(chosen, Decline):
+                declined.append(chosen)
+            elif not any(_are_alike(chosen.definition.function, earlier) for earlier in failed):
+                if not isinstance(result := self._compile(tracer, chosen, args, kwargs), Decline):
+                    return result
+                declined.insert(0, result)
+                failed.append(chosen.definition.function)
+        return next((decline for decline in declined if decline.reason), declined[0])
 
-    def choose(self, types: tuple[Any, ...], keywords: tuple[tuple[str, Any], ...]) -> Definition | Decline:
+    def _compile(self, tracer: Tracer, chosen: _Choice, args: tuple[Item, ...], kwargs: dict[str, Item]) -> Item:
+        """The result of a call of the implementation, or a `Decline` if it is the user's and does not compile."""
+        region = tracer.builder.region
+        start = len(region.ops)
+        try:
+            if (imposed := chosen.imposed) is None:
+                return self.policy.call(tracer, chosen.definition, args, kwargs)
+            given = chosen.definition.bind(args, kwargs)
+            if len(imposed.args) < len(given):
+                raise KernelTypeError(f"its signature has {len(imposed.args)} arguments, but it is given {len(given)}")
+            types = dict(zip(chosen.definition.signature.parameters, imposed.args, strict=False))
+            typed = {name: converted(tracer, item, types[name]) for name, item in given.items()}
+            result = self.policy.call(tracer, chosen.definition, (), typed)
+            return result if imposed.return_type in (None, none) else converted(tracer, result, imposed.return_type)
+        except CompilationError as error:
+            if not self.is_users or _ends_compilation(error):
+                raise
+            del region.ops[start:]
+            tracer.record.is_replayable = False  # the failure may have come from what is missing, which no path shows
+            return Decline(f"its implementation does not compile: {diagnostics.in_one_line(error)}", error)
+
+    def choose(self, types: tuple[Any, ...], keywords: Keywords) -> _Choice | Decline:
         key = types, keywords, defaults.fp, defaults.ip
         if key not in self._chosen:
             self._chosen[key] = self._select(types, dict(keywords))
         return self._chosen[key]
 
-    def _tries(self, numbers: list[Item]) -> Iterator[Callable[[Item], bool]]:
-        """For each try, which static numbers the selector sees as literals. Those that keep changing come last."""
-        if self.prefer_literal:
-            yield lambda number: not (isinstance(number, Host) and number.changes)
-        if not self.prefer_literal or (numbers and self.is_users):
-            yield lambda number: False
-        if numbers and (self.is_users or self.prefer_literal):
-            yield lambda number: True
-
-    def _select(self, types: tuple[Any, ...], keywords: dict[str, Any]) -> Definition | Decline:
-        signature = inspect.signature(self.function)
+    def _select(self, types: tuple[Any, ...], keywords: dict[str, Any]) -> _Choice | Decline:
+        parameters = inspect.signature(self.function)
         try:
-            signature.bind(*types, **keywords)
+            parameters.bind(*types, **keywords)
         except TypeError as error:
             return Decline(str(error))
-        chosen = on_host(self.function, *types, **keywords)
-        if chosen is None or isinstance(chosen, Decline):
-            return chosen or Decline()
+        chosen, imposed = consult(self.function, *types, **keywords), None
+        if isinstance(chosen, Decline):
+            return chosen
+        if isinstance(chosen, tuple) and len(chosen) == 2 and isinstance(chosen[0], Signature):
+            imposed, chosen = chosen
         if not isinstance(chosen, FunctionType):
-            raise KernelTypeError(f"the selector `{self.function.__name__}` must return a function, not {chosen!r}")
-        if self.strict and not _takes_the_same(signature, chosen):
-            return Decline(f"its implementation takes {inspect.signature(chosen)}, and not {signature}")
+            raise CodegenError(f"the selector at {self.where} must return a function or None, not {chosen!r}")
+        if self.strict and self.is_users and not _takes_the_same(parameters, inspect.signature(chosen)):
+            return Decline(f"its implementation takes {inspect.signature(chosen)}, and not {parameters}")
         jitable = next((found for found in overloads.candidates(chosen) if isinstance(found, _Jitable)), None)
-        return Definition(chosen, IMPLEMENTATION_RULES, self.fast_math and (jitable is None or jitable.fast_math))
+        fast_math = self.policy.fastmath and (jitable is None or jitable.policy.fastmath)
+        return _Choice(Definition(chosen, IMPLEMENTATION_RULES, fast_math), imposed)
 
 
-def _takes_the_same(selector: inspect.Signature, implementation: FunctionType) -> bool:
-    parameters = inspect.signature(implementation).parameters.values()
-    return any(p.kind is p.VAR_POSITIONAL for p in parameters) or len(parameters) == len(selector.parameters)
+def _takes_the_same(selector: inspect.Signature, implementation: inspect.Signature) -> bool:
+    """Names, order and defaults must agree, but `*args` in the implementation stands for all that is left."""
+    wanted, taken = (
+        [parameter.replace(annotation=parameter.empty) for parameter in signature.parameters.values()]
+        for signature in (selector, implementation)
+    )
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in (*wanted, *taken)):
+        return False
+    if taken and taken[-1].kind is inspect.Parameter.VAR_POSITIONAL:
+        return taken[:-1] == wanted[: len(taken) - 1]
+    return taken == wanted
 
 
-def _is_always(inline: str) -> bool:
-    if inline not in ("never", "always"):
-        raise ValueError(f'inline must be "never" or "always", not {inline!r}')
-    return inline == "always"
+def _are_alike(a: FunctionType, b: FunctionType) -> bool:
+    """Whether one would fail to compile as the other did. Trying both would double the work at each nested call."""
+    return a.__code__ is b.__code__ and a.__closure__ == b.__closure__
 
 
-def _register(key: Hashable, receiver: Any, options: dict[str, Any]) -> Callable[[F], F]:
+def _ends_compilation(error: CompilationError) -> bool:
+    """A bug in a selector, a code generator or lanewise is no reason to try the next candidate."""
+    return isinstance(error, InternalError | CodegenError) or not isinstance(error.__cause__, CompilationError | None)
+
+
+def _registrar(
+    key: Hashable,
+    receiver: Any,
+    jit_options: Mapping[str, Any] = MappingProxyType({}),
+    inline: Inline = "never",
+    target: str = "generic",
+    typing_registry: object = None,  # there is one of each registry, so naming them changes nothing
+    lowering_registry: object = None,
+    **options: Any,
+) -> Callable[[F], F]:
+    policy = _Policy.of(inline, jit_options)
+
     def decorate(selector: F) -> F:
-        candidate = _Overload(selector, **options)
-        candidate.receiver = receiver
-        overloads.register(key, candidate)
+        candidate = _Overload(selector, policy, **options)
+        candidate.receiver, candidate.is_preferred = receiver, target == "cuda"
+        if target in _TARGETS:
+            overloads.register(key, candidate)
         return selector
 
     return decorate
 
 
-def overload(func: Callable[..., Any], **options: Any) -> Callable[[F], F]:
+def overload(
+    func: Callable[..., Any],
+    jit_options: Mapping[str, Any] = MappingProxyType({}),
+    strict: bool = True,
+    inline: Inline = "never",
+    prefer_literal: bool = False,
+    **options: Any,
+) -> Callable[[F], F]:
     """Give `func` a meaning in kernels. The decorated selector returns an implementation, None or a `Decline`.
 
-    The options are `jit_options`, `strict`, `inline`, `prefer_literal` and `elementwise`. An elementwise overload is
-    broadcast over vectors and matrices, and `func` itself computes it for static numbers.
+    The other options are `target` and `elementwise`. An elementwise overload is broadcast over vectors and matrices,
+    and `func` itself computes it for static numbers.
     """
-    return _register(func, object, options)
+    return _registrar(func, object, jit_options, inline, strict=strict, prefer_literal=prefer_literal, **options)
 
 
 def overload_method(typ: Any, meth: str, **options: Any) -> Callable[[F], F]:
-    """Give a method to a type, or to a class of types. The selector's first argument is the receiver."""
-    return _register(MethodName(meth), typ, options)
+    """Give a method to a type, to a class of types or to a dataclass. The selector's first argument is the receiver."""
+    return _registrar(MethodName(meth), typ, **options)
 
 
 def overload_attribute(typ: Any, attr: str, **options: Any) -> Callable[[F], F]:
-    """Give a read-only attribute to a type, or to a class of types."""
-    return _register(AttributeName(attr), typ, options)
+    """Give a read-only attribute to a type, to a class of types or to a dataclass."""
+    return _registrar(AttributeName(attr), typ, **options)
 
 
 @typing_overload
 def register_jitable(function: F, /) -> F: ...
 @typing_overload
-def register_jitable(*, inline: str = ..., fastmath: bool = ...) -> Callable[[F], F]: ...
-def register_jitable(function: Any = None, /, *, inline: str = "never", fastmath: bool = True) -> Any:
+def register_jitable(*, inline: Inline = ..., **jit_options: Any) -> Callable[[F], F]: ...
+def register_jitable(
+    function: Any = None, /, *, inline: Inline = "never", typing_registry: object = None, **jit_options: Any
+) -> Any:
     """Let kernels call a Python function, which stays callable from Python."""
+    policy = _Policy.of(inline, jit_options)
 
     def decorate(function: F) -> F:
-        overloads.register(function, _Jitable(function, fastmath, _is_always(inline)))
+        overloads.register(function, _Jitable(function, policy))
         return function
 
     return decorate if function is None else decorate(function)

@@ -2,47 +2,108 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from lanewise.frontend import conversions, host
-from lanewise.frontend.paths import identity
+from lanewise.errors import KernelTypeError
+from lanewise.frontend import conversions, hints, host
+from lanewise.frontend.declarations import is_data_oriented
+from lanewise.frontend.diagnostics import on_host
+from lanewise.frontend.overloads import Candidate, Decline
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import RUN_TIME, Item, MatrixValue, Reference, is_number, leaves, unwrap
+from lanewise.frontend.values import (
+    RUN_TIME,
+    Host,
+    Item,
+    MatrixValue,
+    Reference,
+    TensorValue,
+    is_number,
+    is_static,
+    leaves,
+    number_of,
+    unwrap,
+)
 from lanewise.ir.nodes import Value
-from lanewise.types import Float, Type, f64
+from lanewise.types import Container, Float, Type, f64
+from lanewise.types.literals import literal, tuple_type
 from lanewise.types.resolution import as_value_type
 
+Keywords = tuple[tuple[str, Any], ...]
 
-class Literal(Type):
-    """The type of one static value."""
 
-    def __init__(self, literal_value: Any) -> None:
-        self.literal_value = literal_value
-        self.name = f"static {literal_value!r}"
+class Selecting(Candidate):
+    """A candidate that decides by the types of the arguments."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Literal, (self.literal_value,)
+    prefer_literal = False
 
-    def __hash__(self) -> int:
-        return hash(identity(self.literal_value))
+    def receives(self, tracer: Tracer, receiver: Item) -> bool:
+        wanted = self.receiver
+        if _is_container(receiver):
+            if not isinstance(wanted, type) or not (wanted is Container or isinstance(receiver.value, wanted)):
+                return False
+            tracer.record.require_class(receiver)
+            return True
+        if not isinstance(receiver, (*RUN_TIME, TensorValue)):
+            return False
+        found = type_of(tracer, receiver)
+        if isinstance(wanted, type):
+            return isinstance(found, wanted)
+        return bool(found == (wanted if isinstance(wanted, Type) else as_value_type(wanted)))
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Literal) and identity(self.literal_value) == identity(other.literal_value)
+    def tries(
+        self, tracer: Tracer, args: tuple[Item, ...], kwargs: dict[str, Item]
+    ) -> Iterator[tuple[tuple[Any, ...], Keywords]]:
+        """The types of the arguments, for each try. Tries differ in which static numbers show their values."""
+        for shows_value in self._literal_rules(leaves((args, kwargs))):
+            types = tuple(type_of(tracer, arg, shows_value) for arg in args)
+            yield types, tuple((name, type_of(tracer, arg, shows_value)) for name, arg in kwargs.items())
+
+    def _literal_rules(self, items: list[Item]) -> Iterator[Callable[[Item], bool]]:
+        """Showing a number bakes it, so those that keep changing come last. Only the library is shown floats."""
+
+        def may_show(number: Item) -> bool:
+            return not (self.is_users and isinstance(number_of(number), float))
+
+        has_literals = any(is_number(item) and may_show(item) for item in items)
+        if self.prefer_literal:
+            yield lambda number: may_show(number) and not (isinstance(number, Host) and number.changes)
+        if not self.prefer_literal or (has_literals and self.is_users):
+            yield lambda number: False
+        if has_literals and (self.is_users or self.prefer_literal):
+            yield may_show
+
+
+def consult(selector: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """What a selector answers. None and a typing error become a `Decline`, and any other error ends the compilation."""
+    try:
+        answer = on_host(selector, *args, **kwargs)
+    except KernelTypeError as error:
+        return Decline(str(error))
+    return Decline() if answer is None else answer
+
+
+def _is_container(item: Item) -> bool:
+    return isinstance(item, Host) and (hints.is_container(cls := type(item.value)) or is_data_oriented(cls))
 
 
 def type_of(tracer: Tracer, item: Item, shows_value: Callable[[Item], bool] = lambda number: False) -> Any:
     """A static number appears as a `Literal` if it `shows_value`, and otherwise as its dtype."""
     if isinstance(item, RUN_TIME):
-        return item.type
-    if is_number(item) and not shows_value(item):
-        return host.dtype_of(tracer, item)
+        return item.type.declared
+    if is_number(item):
+        return literal(number_of(host.pin(tracer, item))) if shows_value(item) else host.dtype_of(tracer, item)
     if isinstance(unwrap(item), list | tuple):
-        return tuple(type_of(tracer, part, shows_value) for part in host.elements(tracer, item))
+        return tuple_type(type_of(tracer, part, shows_value) for part in host.elements(tracer, item))
     if (tensor := host.as_tensor(tracer, item)) is not None:
         return tensor.array
+    if _is_container(item):
+        tracer.record.require_class(item)
+        return Container(type(item.value))
+    if not is_static(item):  # a range, a formatted string or a dict that holds run-time values
+        return Type(type(item).__name__)
     value = host.pin(tracer, item)
-    return Literal(as_value_type(value) or value)
+    return literal(found.declared if (found := as_value_type(value)) else value)
 
 
 def with_typed_matrices(tracer: Tracer, args: tuple[Item, ...]) -> tuple[Item, ...]:
@@ -57,3 +118,13 @@ def with_typed_matrices(tracer: Tracer, args: tuple[Item, ...]) -> tuple[Item, .
         return conversions.cast(tracer, matrix, f64 if beside_f64 and isinstance(matrix.dtype, Float) else matrix.dtype)
 
     return tuple(typed(arg) if isinstance(arg, MatrixValue) and arg.is_literal else arg for arg in args)
+
+
+def converted(tracer: Tracer, item: Item, wanted: Any) -> Item:
+    """An argument as the type that a signature has for it."""
+    item = tracer.load(item)
+    if isinstance(wanted, tuple):
+        return tuple(converted(tracer, *pair) for pair in zip(host.elements(tracer, item), wanted, strict=True))
+    if (value_type := as_value_type(wanted)) is not None:
+        return conversions.convert(tracer, item, value_type)
+    return host.as_tensor(tracer, item) or conversions.materialise(tracer, item)

@@ -6,7 +6,7 @@ import ast
 import operator
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import attributes, calls, containers, host, indexing, merges, overloads, places
+from lanewise.frontend import attributes, calls, containers, host, indexing, merges, overloads, places, views
 from lanewise.frontend.tracer import Binding, Tracer
 from lanewise.frontend.values import (
     RUN_TIME,
@@ -14,6 +14,7 @@ from lanewise.frontend.values import (
     Item,
     Reference,
     StructValue,
+    View,
     describe,
     is_literal,
     is_passed_tensor,
@@ -49,7 +50,11 @@ def _assign_item(tracer: Tracer, target: ast.Subscript, item: Item) -> None:
     elif isinstance(owner, StructValue) and not isinstance(index, str):
         overloads.resolve(tracer, operator.setitem, owner, index, item)
     else:
-        places.store(tracer, _writable(tracer, target, indexing.subscript(tracer, owner, index, writing=True)), item)
+        found = indexing.subscript(tracer, owner, index, writing=True)
+        if isinstance(found, View):
+            views.fill(tracer, found, item)
+        else:
+            places.store(tracer, _writable(tracer, target, found), item)
 
 
 def locate_target(tracer: Tracer, target: ast.expr) -> Item:

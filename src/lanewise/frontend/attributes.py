@@ -7,8 +7,9 @@ import dataclasses
 import functools
 import inspect
 import operator
+from collections.abc import Callable
 from types import MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from lanewise.errors import KernelAttributeError, KernelSyntaxError
 from lanewise.frontend import bodies, calls, containers, host, indexing, overloads, views
 from lanewise.frontend.definitions import func_definition
 from lanewise.frontend.diagnostics import did_you_mean
-from lanewise.frontend.overloads import AttributeName, MethodName
+from lanewise.frontend.overloads import ANY_NAME, AttributeName, MethodName, SetterName
 from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
@@ -53,7 +54,7 @@ def attribute(tracer: Tracer, owner: Item, name: str) -> Item:
         return found
     if is_passed_tensor(owner):
         return _of_tensor(tracer, owner, name)
-    if isinstance(owner, str | list) and (found := _overloaded(tracer, owner, name)) is not _MISSING:
+    if isinstance(owner, str | list | Host) and (found := _overloaded(tracer, owner, name)) is not _MISSING:
         return found
     return _of_static(tracer, owner, name)
 
@@ -64,7 +65,7 @@ def _has_member(tracer: Tracer, array: Item, name: str) -> bool:
 
 
 def _no_attribute(tracer: Tracer, owner: Item, name: str) -> KernelAttributeError:
-    if isinstance(owner, StructValue):
+    if isinstance(owner, StructValue) and not owner.type.is_opaque:
         hint = f", only {', '.join([*owner.members, *owner.type.methods])}"
     else:
         hint = did_you_mean(name, overloads.member_names(tracer, owner))
@@ -72,11 +73,36 @@ def _no_attribute(tracer: Tracer, owner: Item, name: str) -> KernelAttributeErro
 
 
 def _overloaded(tracer: Tracer, owner: Item, name: str) -> Item:
-    if any(candidate.receives(tracer, owner) for candidate in overloads.candidates(MethodName(name))):
+    if overloads.is_member(tracer, MethodName(name), owner):
         return Method(MethodName(name), owner)
-    if any(candidate.receives(tracer, owner) for candidate in overloads.candidates(AttributeName(name))):
+    if overloads.is_member(tracer, AttributeName(name), owner):
         return overloads.resolve(tracer, AttributeName(name), owner)
+    if overloads.is_member(tracer, AttributeName(ANY_NAME), owner):
+        return overloads.resolve(tracer, AttributeName(ANY_NAME), owner, name)
     return _MISSING
+
+
+class Accessor(NamedTuple):
+    """The target of an assignment, if it is an attribute that an extension writes."""
+
+    get: Callable[[], Item]
+    set: Callable[[Item], None]
+
+
+def accessor(tracer: Tracer, owner: Item, name: str) -> Accessor | None:
+    for key, extra in (SetterName(name), ()), (SetterName(ANY_NAME), (name,)):
+        if overloads.candidates(key) and overloads.is_member(tracer, key, receiver := _as_receiver(tracer, owner)):
+            write = functools.partial(_write, tracer, key, receiver, extra)
+            return Accessor(functools.partial(attribute, tracer, owner, name), write)
+    return None
+
+
+def _as_receiver(tracer: Tracer, owner: Item) -> Item:
+    return host.as_tensor(tracer, owner) if is_passed_tensor(owner) else owner
+
+
+def _write(tracer: Tracer, key: SetterName, owner: Item, extra: tuple[str, ...], item: Item) -> None:
+    overloads.resolve(tracer, key, owner, item, *extra)
 
 
 def _of_matrix(owner: Item, name: str) -> Item:
@@ -94,7 +120,7 @@ def _of_matrix(owner: Item, name: str) -> Item:
 
 
 def _of_struct(tracer: Tracer, owner: StructValue, name: str) -> Item:
-    if name in owner.members:
+    if name in owner.members and not owner.type.is_opaque:
         return owner.members[name]
     if name not in owner.type.methods:
         return _MISSING

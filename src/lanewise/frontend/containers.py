@@ -48,7 +48,9 @@ def receive_argument(tracer: Tracer, kernel: Definition, given: Host, annotation
         tracer.record.assume(paths.call(declarations.check_dataclass, Known(annotation), given.path, *details), None)
     elif annotation is Template:
         declarations.refuse_templated_floats(value, name, tracer.options)
-        if hints.is_container(type(value)) and not declarations.is_data_oriented(type(value)):
+        if hints.is_container(type(value)) and not (
+            declarations.is_data_oriented(type(value)) or registered_type(value)
+        ):
             _deprecate_template(tracer, kernel, name, type(value))
     return receive(tracer, given, annotation)
 

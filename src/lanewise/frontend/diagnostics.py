@@ -60,6 +60,12 @@ def explained(error: Exception) -> Exception:
     return result
 
 
+def in_one_line(error: Exception) -> str:
+    location = vars(error).get(_LOCATION)
+    here = next(location.chain(), location) if location else None
+    return f"{f'{here.file}:{here.line}: ' if here else ''}{' '.join(str(error).split())}"
+
+
 def _without_repeats(location: Location) -> Location:
     """Each call site once, however deep a recursion went."""
     caller = None

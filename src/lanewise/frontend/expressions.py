@@ -92,6 +92,8 @@ def _attribute(tracer: Tracer, node: ast.Attribute) -> Item:
     name = tracer.frame.definition.source.mangle(node.attr)
     if isinstance(node.ctx, ast.Store) and isinstance(owner, Host) and name not in dir(owner.value):
         return Host(None, owner.path.attribute(name))  # a kernel cannot add a member, just as it cannot rebind one
+    if isinstance(node.ctx, ast.Store) and (accessor := attributes.accessor(tracer, owner, name)):
+        return accessor
     return attributes.attribute(tracer, owner, name)
 
 

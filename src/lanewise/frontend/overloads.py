@@ -144,7 +144,10 @@ def register(key: Hashable, candidate: Candidate, *, first: bool = False) -> Non
     if key in _candidates:  # library code may have relied on the candidates that there were
         bodies.library_specialisations.clear()
     known = _candidates.setdefault(key, [])
-    known.insert(0 if first else len(known), candidate)
+    outranked = (i for i, other in enumerate(known) if other.is_users and candidate.is_preferred > other.is_preferred)
+    known.insert(0 if first else next(outranked, len(known)), candidate)
+    if candidate.is_users:
+        _extended.add(key)
 
 
 def lowers(

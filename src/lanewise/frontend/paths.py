@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from lanewise.types.literals import identity
+
 
 class Path:
     """The expression `template.format(*parts)`. Paths with the same structure are equal."""
@@ -61,17 +63,6 @@ class Made(Known):
     def __init__(self, function: Any, *arguments: Any) -> None:
         super().__init__(function(*arguments))
         self.recipe = function, *arguments
-
-
-def identity(value: object) -> Hashable:
-    """A key that is equal only for objects that nothing can tell apart. It is valid while `value` lives."""
-    if isinstance(value, float):
-        return id(type(value)), value.hex()
-    if isinstance(value, int | str | range):
-        return id(type(value)), value
-    if type(value) is tuple:
-        return tuple(map(identity, value))
-    return id(value)
 
 
 def parameter(name: str) -> Path:

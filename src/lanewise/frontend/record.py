@@ -24,6 +24,7 @@ from lanewise.ir.nodes import Value, argument, constant
 from lanewise.tensors import Tensor
 from lanewise.tensors.binding import Binder, views
 from lanewise.types import Float, Integer, Scalar, u1
+from lanewise.types.literals import identity
 from lanewise.types.narrow import Narrow
 from lanewise.types.promotion import fits, literal_type
 from lanewise.types.resolution import defaults
@@ -51,7 +52,7 @@ class History:
         """Note that `path` gave `number`, starting from the argument whose `id` is `owner`."""
         if path not in self.changing:
             seen = self._seen.setdefault(path, {})
-            value = paths.identity(number_of(number))
+            value = identity(number_of(number))
             if seen.setdefault(owner, value) != value or len(set(seen.values())) > MAX_BAKED_VALUES:
                 self.changing.add(path)
         return path in self.changing

@@ -8,7 +8,20 @@ from contextlib import nullcontext
 from typing import Any
 
 from lanewise.errors import KernelAssertionError, KernelSyntaxError
-from lanewise.frontend import assignment, bodies, calls, conversions, hints, host, loops, overloads, text
+from lanewise.frontend import (
+    assignment,
+    attributes,
+    bodies,
+    calls,
+    coercions,
+    conversions,
+    hints,
+    host,
+    loops,
+    overloads,
+    places,
+    text,
+)
 from lanewise.frontend.expressions import BINARY, evaluate_marked
 from lanewise.frontend.merges import Meeting
 from lanewise.frontend.tracer import Flow, Tracer
@@ -53,7 +66,13 @@ def _augmented_assign(tracer: Tracer, node: ast.AugAssign) -> None:
     place = assignment.locate_target(tracer, node.target)
     item = tracer.evaluate(node.value)
     tracer.at(node)
-    overloads.resolve(tracer, BINARY[type(node.op)][2], place, item)
+    _, plain, in_place = BINARY[type(node.op)]
+    if isinstance(place, attributes.Accessor):
+        place.set(calls.operate(tracer, plain, place.get(), item))
+        return
+    coercions.refuse_racing_update(tracer, place)
+    if (result := overloads.resolve(tracer, in_place, place, item)) is not None:  # a built-in one stores for itself
+        places.store(tracer, place, result)
 
 
 def _if(tracer: Tracer, node: ast.If) -> Flow | None:

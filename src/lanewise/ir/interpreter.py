@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lanewise.errors import InternalError, Location
+from lanewise.errors import InternalError, KernelRuntimeError, Location
 from lanewise.ir import ops
 from lanewise.ir.memory import WORD_BYTES, Extent, MemRef
 from lanewise.ir.nodes import Argument, Constant, Elementwise, Function, Label, Op, OpKind, Region, Value
@@ -234,6 +234,10 @@ class _Interpreter:
             raise _Undefined("it is outside any grid")
         return [self.positions[op.kind][ops.AXES.index(op.attribute)]]
 
+    def foreign(self, op: Op, *numbers: Any) -> list[Any]:
+        text, location = "inline assembly and LLVM intrinsics run only on a compiled target", self.locate(op)
+        raise KernelRuntimeError(location.explain(text) if location else text)
+
     # The host.
 
     def assert_(self, op: Op, condition: int, *numbers: Any) -> list[Any]:
@@ -266,6 +270,7 @@ MEANINGS: dict[OpKind, Callable[..., list[Any]]] = {
     ops.PURE_CALL: _Interpreter.call,
     ops.GRID: _Interpreter.grid,
     **dict.fromkeys(ops.POSITIONS, _Interpreter.position),
+    ops.FOREIGN: _Interpreter.foreign,
     ops.ASSERT: _Interpreter.assert_,
     ops.PRINT: _Interpreter.print,
 }

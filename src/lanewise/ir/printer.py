@@ -113,6 +113,8 @@ class _Printer:
     def op(self, op: Op, name: str, indent: str) -> None:
         results = f"{self.names(op.results)} = " if op.results else ""
         attributes = self.attributes(op)
+        # MLIR's ops take no properties but their own, so a mark of ours goes where any attribute may stand.
+        marks = {mark: attributes.pop(mark) for mark in list(attributes) if mark.startswith("lw.")}
         self.lines.append(f'{indent}{results}"{name}"({self.names(op.operands)})')
         if attributes:
             self.lines[-1] += f" <{_dictionary(attributes)}>"
@@ -124,6 +126,8 @@ class _Printer:
             self.lines.append(indent + "}")
         if op.regions:
             self.lines[-1] += ")"
+        if marks:
+            self.lines[-1] += f" {_dictionary(marks)}"
         result_types = type_name(op.result.type) if len(op.results) == 1 else type_list(r.type for r in op.results)
         self.lines[-1] += f" : {type_list(value.type for value in op.operands)} -> {result_types}"
 
@@ -146,7 +150,11 @@ class _Printer:
                 return _schedule_attributes(schedule, op)
             case str() as axis if op.kind in ops.POSITIONS:
                 return {"dimension": f"#gpu<dim {axis}>"}
+            case ops.Foreign(intrinsic=name) if name:
+                return {"intrinsic": string(name)}
+            case ops.Foreign(assembly=choices):
+                return {"assembly": _array(_array(map(string, choice)) for choice in choices)}
             case str() as mark:
-                return {mark: "true"}
+                return {f"lw.{mark}": "true"}
             case other:
                 return {"attribute": string(repr(other))}

@@ -15,7 +15,7 @@ from lanewise.types.scalars import Float
 
 def as_reductions(loop: Op, aliasing: Aliasing, *, fast_math: bool) -> tuple[Elementwise, ...] | None:
     """If a FOR's iterations depend on each other only through reductions: the kind of each carried value."""
-    if any(op.kind is ops.PRINT or op.kind is ops.PARALLEL for op in loop.body.walk()):
+    if any(op.kind in (ops.PRINT, ops.FOREIGN, ops.PARALLEL) for op in loop.body.walk()):
         return None
     if loop.body.terminator.kind is not ops.YIELD or escapes(loop) or may_wait(loop):
         return None

@@ -60,6 +60,7 @@ def describe(
             wide=_is_wide(cells, steps),
             padded=is_ours and is_whole_allocation(cells),
             aligned=is_ours or (cells.flags.aligned and not cells.dtype.names),  # NumPy calls any packed struct aligned
+            layout="C" if cells.flags.c_contiguous else "F" if cells.flags.f_contiguous else "A",
         )
         described.append(block)
         writable = writable and not _may_overlap_itself(cells, steps) and cells.flags.writeable

@@ -3,9 +3,30 @@
 from builtins import float, int  # noqa: UP029 (exported)
 
 from lanewise.types.arrays import Array
-from lanewise.types.base import Type, ValueType
+from lanewise.types.base import Conversion, Signature, Type, ValueType
+from lanewise.types.literals import (
+    BaseTuple,
+    BooleanLiteral,
+    Complex,
+    Container,
+    CPointer,
+    Function,
+    IntegerLiteral,
+    Literal,
+    NoneType,
+    NumberClass,
+    Omitted,
+    StringLiteral,
+    Tuple,
+    TypeRef,
+    UnicodeType,
+    UniTuple,
+    literal,
+    none,
+)
 from lanewise.types.matrices import MatrixPattern, MatrixType, matrix, vector
 from lanewise.types.parameters import NDArray, Template
+from lanewise.types.patterns import Any, VarArg
 from lanewise.types.scalars import (
     Boolean,
     Float,
@@ -26,7 +47,10 @@ from lanewise.types.scalars import (
 )
 from lanewise.types.structs import StructType, struct
 
-bool = uint1 = u1
+Number = Scalar
+void = none
+intp, uintp = i64, u64
+bool = boolean = uint1 = u1
 int8, int16, int32, int64 = i8, i16, i32, i64
 uint8, uint16, uint32, uint64 = u8, u16, u32, u64
 float16, float32, float64 = f16, f32, f64
@@ -35,19 +59,41 @@ ndarray = NDArray
 template = Template
 
 __all__ = [
+    "Any",
     "Array",
+    "BaseTuple",
     "Boolean",
+    "BooleanLiteral",
+    "CPointer",
+    "Complex",
+    "Container",
+    "Conversion",
     "Float",
+    "Function",
     "Integer",
+    "IntegerLiteral",
+    "Literal",
     "MatrixPattern",
     "MatrixType",
     "NDArray",
+    "NoneType",
+    "Number",
+    "NumberClass",
+    "Omitted",
     "Scalar",
+    "Signature",
+    "StringLiteral",
     "StructType",
     "Template",
+    "Tuple",
     "Type",
+    "TypeRef",
+    "UniTuple",
+    "UnicodeType",
     "ValueType",
+    "VarArg",
     "bool",
+    "boolean",
     "f16",
     "f32",
     "f64",
@@ -64,8 +110,11 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "intp",
+    "literal",
     "matrix",
     "ndarray",
+    "none",
     "struct",
     "template",
     "u1",
@@ -78,5 +127,7 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "uintp",
     "vector",
+    "void",
 ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from lanewise.errors import KernelTypeError
 from lanewise.types.arrays import Array
-from lanewise.types.base import ValueType
+from lanewise.types.base import Type, ValueType
 from lanewise.types.matrices import MatrixPattern, MatrixType
 from lanewise.types.resolution import resolve
 from lanewise.types.scalars import Scalar
@@ -75,3 +75,37 @@ class NDArray:
         if isinstance(wanted, Scalar) and isinstance(actual, MatrixType) and self.element_dim:
             return wanted is actual.dtype
         return wanted is None or wanted is actual
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ArrayPattern(NDArray, Type):
+    """Spelled as in `f32[:, ::1]`. It is equal to the array types with this dtype, ndim and layout."""
+
+    layout: str = "A"
+
+    @staticmethod
+    def from_slices(dtype: Scalar, index: Any) -> ArrayPattern:
+        axes = index if isinstance(index, tuple) else (index,)
+        whole, unit = slice(None), slice(None, None, 1)
+        rest = [whole] * (len(axes) - 1)
+        for layout, spelling in ("C", [*rest, unit]), ("F", [unit, *rest]), ("A", [whole, *rest]):
+            if list(axes) == spelling:
+                return ArrayPattern(dtype, len(axes), layout=layout)
+        raise KernelTypeError(f"an array type has `:` for each axis, with `::1` first or last, as in {dtype}[:, ::1]")
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Array | ArrayPattern):
+            return NotImplemented
+        return self.key == (other.dtype, other.ndim, other.layout)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return self.dtype, self.ndim, self.layout
+
+    def check(self, array: Array, name: str) -> None:
+        super().check(array, name)
+        if self.layout not in ("A", array.layout):
+            raise ValueError(f"{name} is declared as {self}, but its layout is {array.layout}")

@@ -56,7 +56,7 @@ class _Shortener(Simplifier):
 
 def _are_widened(values: Sequence[Value]) -> bool:
     def is_widened(value: Value) -> bool:
-        return any(
+        return isinstance(value.type, Integer) and any(
             isinstance(source.type, Integer) and source.dtype.bitwidth <= 16 for source in value.made_by(ops.CAST)
         )
 

@@ -9,6 +9,7 @@ from lanewise.ir import ops
 from lanewise.ir.dataflow import may_wait
 from lanewise.ir.memory import WORD_BYTES
 from lanewise.ir.nodes import Op, Region, Value
+from lanewise.targets.cpu.foreign import emit_foreign
 from lanewise.targets.cpu.partial_totals import TotalKeeper, find_partial_totals
 from lanewise.targets.cpu.reports import Site
 from lanewise.targets.cpu.tasks import emit_threaded_loop
@@ -33,6 +34,7 @@ class ThreadEmitter(TotalKeeper):
             ops.ASSERT: self.emit_assert,
             ops.PRINT: self.emit_print,
             ops.PURE_CALL: self.emit_pure_call,
+            ops.FOREIGN: lambda op: emit_foreign(self, op),
             ops.PRIVATIZE: lambda op: self.privatised.append(op),
             ops.PARALLEL: lambda op: self.emit_lanes(op) if op.attribute.lanes else emit_threaded_loop(self, op),
         }

@@ -89,7 +89,7 @@ class _Splitter(Simplifier):
     def is_idempotent(self, body: Region) -> bool:
         """Whether running an iteration again is harmless, and cheaper than the masked gang that it saves."""
         inside = list(body.walk())
-        if any(op.kind in (*ops.ATOMICS, *ops.LOOPS, ops.PRINT, ops.ALLOCA) for op in inside):
+        if any(op.kind in (*ops.ATOMICS, *ops.LOOPS, ops.PRINT, ops.FOREIGN, ops.ALLOCA) for op in inside):
             return False
         loaded, stored = ({op.operands[0] for op in inside if op.kind is kind} for kind in (ops.LOAD, ops.STORE))
         return all(self.aliasing.separate(source, target) for source in loaded for target in stored)

@@ -1,0 +1,86 @@
+"""Values of new types: the conversions that their extensions define, and their way in from the host."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeGuard
+
+from lanewise.errors import KernelTypeError
+from lanewise.frontend import containers, conversions, host, places
+from lanewise.frontend.tracer import Tracer
+from lanewise.frontend.values import RUN_TIME, Item, StructValue, describe, is_number, leaves
+from lanewise.ir.nodes import Constant, Region
+from lanewise.types import Float, StructType, Type, ValueType, f64
+from lanewise.types.models import registered_type
+from lanewise.types.patterns import most_specific
+from lanewise.types.unification import CONTEXT
+
+# Each entry has patterns for its types, and a function whose first argument is the tracer.
+casts: list[tuple[Sequence[Any], Callable[[Tracer, Item, ValueType], Item]]] = []
+constants: list[tuple[Sequence[Any], Callable[[Tracer, Any, ValueType], Item]]] = []
+
+
+def is_opaque(item: Item) -> TypeGuard[StructValue]:
+    """Whether `item` is a value of a new type."""
+    return type(item) is StructValue and item.type.is_opaque
+
+
+def coerce(tracer: Tracer, item: Item, wanted: ValueType) -> Item:
+    """`item` as a `wanted`, if a registered cast must see to that. Anything else stands for itself."""
+    if not (is_opaque(item) or (isinstance(wanted, StructType) and wanted.is_opaque)):
+        return item
+    if is_number(item):
+        dtype = host.dtype_of(tracer, item)
+        item = conversions.scalar(tracer, item, f64 if isinstance(dtype, Float) and f64 in wanted.leaves else dtype)
+    if not isinstance(item, RUN_TIME) or item.type is wanted:
+        return item
+    if (cast := most_specific(casts, (item.type.declared, wanted.declared))) is None:
+        raise KernelTypeError(f"cannot convert {describe(item)} to {wanted}. `lower_cast` registers a conversion")
+    return cast(tracer, conversions.materialise(tracer, item), wanted)
+
+
+def unified(tracer: Tracer, regions: Sequence[Region], items: Sequence[Item]) -> Sequence[Item]:
+    """What each of several paths gives, converted to one type if a new type is among theirs and they have one."""
+    if not any(map(is_opaque, items)) or not all(is_number(item) or isinstance(item, RUN_TIME) for item in items):
+        return items
+    common, *others = (host.dtype_of(tracer, item) if is_number(item) else item.type.declared for item in items)
+    for other in others:
+        found: Type | None = CONTEXT.unify_pairs(common, other)
+        if found is None:
+            raise KernelTypeError(
+                f"one path gives {common} and another {other}, which have no type in common. "
+                "Convert one, or define `unify` or `can_convert_to`"
+            )
+        common = found
+    converted = []
+    for region, item in zip(regions, items, strict=True):
+        with tracer.builder.inside(region):
+            converted.append(conversions.convert(tracer, item, common.value_type or common))  # type: ignore[arg-type]
+    return converted
+
+
+def refuse_racing_update(tracer: Tracer, place: Item) -> None:
+    """An operator on a new type is not atomic, which is plainly wrong where all iterations update one value."""
+    if is_opaque(place) and tracer.parallel_loop is not None and not tracer.rules.rebinds:
+        cell = leaves(place)[0]
+        if places.is_shared(tracer, cell) and all(isinstance(index, Constant) for index in cell.indices):
+            raise KernelTypeError(
+                f"every iteration of the parallel loop would update this one {place.type}, which cannot be done "
+                "atomically. Accumulate its members, or serialise the loop. If only one iteration gets here, use `=`"
+            )
+
+
+def from_host(tracer: Tracer, item: Item) -> Item:
+    """A Python object whose class `typeof_impl` knows, as a value of its type."""
+    wanted = host.pin(tracer, host.apply(tracer, registered_type, item))
+    if (make := most_specific(constants, (wanted.declared,))) is not None:
+        if hasattr(value := host.pin(tracer, item), "__dict__"):  # the object may stay while what it holds changes
+            for name in vars(value):
+                host.pin(tracer, host.attribute(tracer, item, name))
+        return make(tracer, value, wanted)
+    members = host.apply(tracer, wanted.unbox, item)
+    read = {
+        name: containers.adopt(tracer, host.apply(tracer, operator.getitem, members, name)) for name in wanted.members
+    }
+    return conversions.convert(tracer, read, wanted)
