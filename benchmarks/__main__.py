@@ -9,7 +9,7 @@ from benchmarks import report, workload
 from benchmarks.race import LIBRARIES, run_race
 
 # Modules with a `run(libraries, rounds)` that yields paragraphs of Markdown.
-SUITES = ("extensions", "launches", "startup", "packed")
+SUITES = ("extensions", "grids", "launches", "startup", "packed")
 NAMES = (*workload.NAMES, *SUITES)
 
 

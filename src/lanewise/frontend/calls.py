@@ -37,7 +37,7 @@ from lanewise.frontend.values import (
 from lanewise.ir.nodes import Value
 from lanewise.tensors import Tensor
 from lanewise.tensors.scope import KernelScopeError, refusing_host_indexing
-from lanewise.types import Template, ValueType
+from lanewise.types import Template, ValueType, u1
 from lanewise.types.resolution import as_value_type
 
 _RANDOM_MODULES = re.compile(r"(numpy\.)?random\b")
@@ -211,8 +211,8 @@ def operate(tracer: Tracer, operation: Callable[..., Any], *operands: Item) -> I
             and _needs_elements(operation, operands)
         ):
             raise host.whole_tensor(operand)
-    if tracer.rules.numerics.widens and all(map(is_scalar, operands)):
-        operands = _widened(tracer, operation, operands)
+    if tracer.rules.numerics.widens and _has_dtype(operands):
+        return _operate_widely(tracer, operation, operands)
     for operand in operands:
         if isinstance(operand, MatrixValue) or not is_static(operand):
             return overloads.resolve(tracer, operation, *operands)
@@ -225,15 +225,21 @@ def operate(tracer: Tracer, operation: Callable[..., Any], *operands: Item) -> I
     return containers.adopt(tracer, host.apply(tracer, operation, *operands))
 
 
-def _widened(tracer: Tracer, operation: Callable[..., Any], operands: tuple[Item, ...]) -> tuple[Item, ...]:
-    """Scalars in the dtype that the rules give an operator. Python's own numbers are left for Python to combine."""
-    if not any(isinstance(unwrap(operand), (Value, np.generic)) for operand in operands):
-        return operands
+def _has_dtype(scalars: tuple[Item, ...]) -> bool:
+    return all(map(is_scalar, scalars)) and any(isinstance(unwrap(item), (Value, np.generic)) for item in scalars)
+
+
+def _operate_widely(tracer: Tracer, operation: Callable[..., Any], operands: tuple[Item, ...]) -> Item:
+    """An operator on scalars, in the dtype that the rules give it."""
     dtypes = [conversions.operand_type(tracer, [operand]) for operand in operands]
     if (dtype := tracer.rules.numerics.working_type(operation, dtypes)) is None:
-        return tuple(conversions.materialise(tracer, operand) for operand in operands)
+        return overloads.resolve(tracer, operation, *(conversions.materialise(tracer, item) for item in operands))
+    if len(operands) == 1 and dtypes[0] is not u1:  # `~x` and `-x` wrap at the width of `x`, and widen afterwards
+        result = overloads.resolve(tracer, operation, conversions.materialise(tracer, operands[0]))
+        return tracer.builder.cast(result, dtype)
     count = 1 if operation is operator.pow and is_number(operands[1]) else len(operands)  # it may have a quicker form
-    return *(conversions.scalar(tracer, operand, dtype, wraps=True) for operand in operands[:count]), *operands[count:]
+    converted = (conversions.scalar(tracer, operand, dtype, wraps=True) for operand in operands[:count])
+    return overloads.resolve(tracer, operation, *converted, *operands[count:])
 
 
 def _operator_method(tracer: Tracer, operation: Callable[..., Any], operands: tuple[Item, ...]) -> tuple[Item, ...]:

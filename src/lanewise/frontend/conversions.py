@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -34,7 +33,7 @@ from lanewise.types.structs import struct_type
 def operand_type(tracer: Tracer, operands: Sequence[Item]) -> Scalar:
     """The dtype that scalars have in common."""
     dtypes = [operand.dtype for operand in operands if isinstance(operand, Value)]
-    common_type = functools.partial(functools.reduce, tracer.rules.numerics.join)
+    common_type = tracer.rules.numerics.common_type
     if len(dtypes) == len(operands):
         return common_type(dtypes)
     numbers = [_checked_number(operand) for operand in operands if not isinstance(operand, Value)]

@@ -23,6 +23,7 @@ from lanewise.frontend.values import (
     TensorValue,
     describe,
     is_number,
+    is_scalar,
     is_sequence,
     is_static,
     number_of,
@@ -52,6 +53,10 @@ def subscript(tracer: Tracer, owner: Item, index: Item, writing: bool = False) -
         return calls.call(tracer, method, index)
     if isinstance(owner, RUN_TIME):
         return overloads.resolve(tracer, operator.getitem, owner, index)
+    if tracer.rules.python_control and isinstance(index, Value) and is_sequence(owner):
+        items = host.elements(tracer, tracer.load(owner))
+        if items and all(map(is_scalar, items)):
+            return _matrix_part(tracer, conversions.make_matrix(tracer, (len(items),), items), index)
     if not is_static(index):
         raise KernelTypeError(
             f"{describe(owner)} needs a static index, but this one is known only at run time. "

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 
 from lanewise.errors import KernelSyntaxError, KernelTypeError
-from lanewise.frontend import assignment, containers, conversions, host, views
+from lanewise.frontend import assignment, containers, conversions, cursors, host
 from lanewise.frontend.expressions import evaluate_marked
 from lanewise.frontend.merges import LoopHead, Meeting
 from lanewise.frontend.packed import Elements, is_packed
@@ -16,7 +16,6 @@ from lanewise.frontend.values import (
     Item,
     IterationSpace,
     TensorValue,
-    View,
     describe,
     is_number,
     is_scalar,
@@ -35,16 +34,23 @@ from lanewise.types.scalars import integer
 
 def for_loop(tracer: Tracer, node: ast.For) -> Flow | None:
     _refuse_else(node)
-    iterable, marked = evaluate_marked(tracer, node.iter)
+    iterable, marked = (cursors.evaluate if tracer.rules.numpy_arrays else evaluate_marked)(tracer, node.iter)
     tracer.at(node.iter)
-    if view := views.as_view(tracer, iterable):
-        return _over_items(tracer, node, view)
-    if not marked and (is_packed(iterable) or isinstance(iterable, Elements)):
-        return _over_elements(tracer, node, host.elements(tracer, iterable))
-    if marked or (tracer.rules.python_control and isinstance(unwrap(iterable), list | tuple)):
+    if cursor := cursors.as_cursor(tracer, iterable):
+        lowers, uppers, _ = _index_ranges(tracer, IterationSpace([(0, cursor.length)]))
+        _in_order(tracer, node, lowers, uppers, lambda counters: cursor.item_at(*counters))
+        return None
+    is_listed = tracer.rules.python_control and isinstance(unwrap(iterable), list | tuple)
+    if not marked and (is_listed or is_packed(iterable) or isinstance(iterable, Elements)):
+        _over_elements(tracer, node, host.elements(tracer, iterable))
+        return None
+    if marked:
         return _unroll(tracer, node, host.elements(tracer, iterable))
     space = iteration_space(tracer, iterable)
     _check_variable_count(tracer, node, space)
+    if tracer.rules.numerics.widens and _is_short_integer(space.step) and _is_short_integer(space.bounds[0][0]):
+        _in_steps(tracer, node, space)
+        return None
     config = LoopConfig()
     if tracer.frame.rules.parallel_loops:
         config, tracer.loop_config = tracer.loop_config or config, None
@@ -71,20 +77,13 @@ def for_loop(tracer: Tracer, node: ast.For) -> Flow | None:
 
 
 def _is_64_bit(tracer: Tracer, space: IterationSpace) -> bool:
-    """Whether the bounds have 64 bits by their types, whatever their values need."""
+    """Whether the types of the bounds call for a 64-bit index, whatever their values need."""
     ends = [end for pair in space.bounds for end in pair]
-    return any(conversions.operand_type(tracer, [end]).bitwidth == 64 for end in ends)
-
-
-def _over_items(tracer: Tracer, node: ast.For, view: View) -> None:
-    if not view.free_axes:
-        raise KernelTypeError("a loop cannot run over an array that has no axes")
-    lowers, uppers, _ = _index_ranges(tracer, IterationSpace([(0, views.shape(tracer, view)[0])]))
-    _in_order(tracer, node, lowers, uppers, lambda counters: tracer.load(views.subscript(tracer, view, counters)))
+    return any(conversions.operand_type(tracer, [end]) in (u32, i64, u64) for end in ends)
 
 
 def _over_elements(tracer: Tracer, node: ast.For, items: list[Item]) -> None:
-    """A loop over a packed array is unrolled, and yet it can be left at run time."""
+    """A loop over a packed array or a tuple is unrolled, and yet it can be left at run time."""
     role = "the variable of a loop over an Array, which only `a[i] = ...` changes"
     end, location = Meeting(tracer), tracer.builder.location
     with tracer.exit_point(end.arrive) as after:
@@ -109,6 +108,40 @@ def _in_order(
         head.go_on()
         head.end.arrive()
     head.end.go_on()
+
+
+def _is_short_integer(item: Item) -> bool:
+    return isinstance(item, Value) and isinstance(item.type, Integer) and item.type.bitwidth <= 32
+
+
+def _in_steps(tracer: Tracer, node: ast.For, space: IterationSpace) -> None:
+    """A range whose 64-bit index has no time to overflow, as when threads stride over an array.
+
+    Such loops are short, and counting their trips would take a division in each lane.
+    """
+    builder = tracer.builder
+    _needs_64_bits(tracer, space.bounds[0][1])  # which refuses what is not a number
+    start, stop, step = (_bound(tracer, end, i64) for end in (*space.bounds[0], space.step))
+    _refuse_zero(tracer, step)
+    counter, rises = builder.alloca(i64), builder.apply(ops.LT, 0, step)
+    builder.store(counter, (), start)
+
+    def goes_on() -> Value:
+        index = builder.load(counter)
+        return builder.apply(ops.SELECT, rises, builder.apply(ops.LT, index, stop), builder.apply(ops.LT, stop, index))
+
+    def begin() -> None:
+        index = builder.load(counter)
+        builder.store(counter, (), builder.apply(ops.ADD, index, step))
+        dtype = i64 if _is_64_bit(tracer, space) else i32
+        assignment.bind_loop_variables(tracer, node.target, builder.cast(index, dtype))
+
+    _repeat(tracer, node, goes_on, begin)
+
+
+def _refuse_zero(tracer: Tracer, step: Value) -> None:
+    message = Message(("the step of a range must not be zero",), ValueError)
+    tracer.builder.emit(ops.ASSERT, (tracer.builder.apply(ops.NE, step, 0),), attribute=message)
 
 
 def _iterate(tracer: Tracer, node: ast.For, item: Item, after: Exit | None, head: Meeting) -> None:
@@ -189,8 +222,7 @@ def _index_ranges(tracer: Tracer, space: IterationSpace) -> tuple[list[Value], l
         return lowers, uppers, lambda counter: counter
     builder = tracer.builder
     (start,), (stop,), step = lowers, uppers, _bound(tracer, space.step, dtype)
-    message = Message(("the step of a range must not be zero",), ValueError)
-    builder.emit(ops.ASSERT, (builder.apply(ops.NE, step, 0),), attribute=message)
+    _refuse_zero(tracer, step)
     rises = builder.apply(ops.LT, constant(dtype, 0), step)
     low, high = builder.apply(ops.SELECT, rises, start, stop), builder.apply(ops.SELECT, rises, stop, start)
     # Without a sign, the distance cannot overflow.
@@ -264,16 +296,27 @@ def _run_body(tracer: Tracer, node: ast.For | ast.While, after: Exit | None, hea
 
 def while_loop(tracer: Tracer, node: ast.While) -> Flow | None:
     _refuse_else(node)
+
+    def goes_on() -> Value | None:
+        test = tracer.evaluate(node.test)
+        tracer.at(node.test)
+        return None if isinstance(test, int) and test else conversions.condition(tracer, test)
+
+    return _repeat(tracer, node, goes_on, lambda: None)
+
+
+def _repeat(
+    tracer: Tracer, node: ast.For | ast.While, goes_on: Callable[[], Value | None], begin: Callable[[], None]
+) -> Flow | None:
+    """Before each run of the body, test the condition that `goes_on` gives, if any, and then call `begin`."""
     builder = tracer.builder
     location = builder.location
     head = LoopHead(tracer, node)
     with tracer.exit_point(head.end.arrive) as after:
         with tracer.block(Region()) as region:
-            test = tracer.evaluate(node.test)
-            tracer.at(node.test)
-            if not (isinstance(test, int) and test):
-                leaves = builder.logical_not(conversions.condition(tracer, test))
-                builder.branch(leaves, lambda: tracer.jump(after).results)
+            if (test := goes_on()) is not None:
+                builder.branch(builder.logical_not(test), lambda: tracer.jump(after).results)
+            begin()
             _run_body(tracer, node, after, head)
         builder.location = location
         builder.emit(ops.LOOP, regions=(tracer.close(region),))

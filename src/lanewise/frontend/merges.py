@@ -8,24 +8,34 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from lanewise.errors import CompilationError, KernelTypeError
 from lanewise.frontend import conversions, joins, places
 from lanewise.frontend.tracer import Binding, Tracer
-from lanewise.frontend.values import Item, Reference, describe, is_number, leaves, map_leaves, scalars, with_scalars
+from lanewise.frontend.values import (
+    Item,
+    Reference,
+    describe,
+    is_number,
+    leaves,
+    map_leaves,
+    outline,
+    parts,
+    scalars,
+    with_scalars,
+)
 from lanewise.ir import ops
 from lanewise.ir.nodes import Label, Region, Value, constant
 
 Names = dict[str, Binding]
 
 
-@dataclass(frozen=True)
 class Conflict:
     """What a name stands for if the paths to here disagree. Only reading it is an error."""
 
-    kinds: str
+    def __init__(self, kinds: str) -> None:
+        self.kinds = kinds
 
     def error(self, name: str) -> KernelTypeError:
         return KernelTypeError(
@@ -175,10 +185,14 @@ class LoopHead(Meeting):
         pattern, (_, *outputs) = joined
         with tracer.builder.inside(entry.copies):
             held = tracer.load(self._before[name].item)
-        if [value.type for value in scalars(pattern)] == [value.type for value in scalars(held)]:
+        if _typing(pattern) == _typing(held):
             return outputs
         tracer.frame.widened[self._keys[name]] = pattern
         return None
+
+
+def _typing(item: Item) -> Hashable:
+    return item.type if isinstance(item, Value) else (outline(item), *map(_typing, parts(item)))
 
 
 def _rebound_in(loop: ast.For | ast.While) -> list[str]:

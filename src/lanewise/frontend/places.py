@@ -135,7 +135,7 @@ def admit(tracer: Tracer, cell: Reference, item: Item) -> Value:
         stored = conversions.literal_type(tracer, item, dtype) if is_number(item) else item.dtype
         if owner.widen is not None:
             owner.widen(stored)
-        elif isinstance(stored, Float) and isinstance(dtype, Integer) and not tracer.rules.numpy_arrays:
+        elif isinstance(stored, Float) and isinstance(dtype, Integer) and not owner.is_array:
             raise KernelTypeError(
                 f"`{owner.name}` is {dtype}, so storing this {stored} would lose its fraction. "
                 f"Convert the value with {dtype}(...), or start `{owner.name}` as a float"

@@ -101,6 +101,7 @@ class Local:
     name: str
     parallel_loop: object | None  # the one that it was declared in; every other shares it
     widen: Callable[[Scalar], None] | None = None  # set if it started from literals, so that its dtype is still open
+    is_array: bool = False  # like a tensor, it converts whatever is stored to it
 
 
 @dataclass(slots=True, eq=False)

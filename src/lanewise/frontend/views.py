@@ -6,9 +6,19 @@ import dataclasses
 from collections.abc import Sequence
 
 from lanewise.errors import KernelIndexError, KernelTypeError, OutOfBoundsError
-from lanewise.frontend import conversions, host, indexing
+from lanewise.frontend import conversions, host, indexing, places
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import Item, LocalArray, TensorValue, View, Window, is_number, is_passed_tensor
+from lanewise.frontend.values import (
+    Item,
+    LocalArray,
+    TensorValue,
+    View,
+    Window,
+    describe,
+    is_number,
+    is_passed_tensor,
+    is_sequence,
+)
 from lanewise.ir import ops
 from lanewise.ir.builder import extent_value
 from lanewise.ir.messages import Hole, Message
@@ -22,7 +32,7 @@ def as_view(tracer: Tracer, item: Item) -> View | None:
         loaded: View = tracer.load(item)
         return loaded
     tensor = host.as_tensor(tracer, item) if tracer.frame.rules.numpy_arrays else None
-    return tensor and View(tensor, (None,) * len(tensor.shape))
+    return None if tensor is None else View(tensor, (None,) * len(tensor.shape))
 
 
 def is_array(item: Item) -> bool:
@@ -60,6 +70,18 @@ def subscript(tracer: Tracer, view: View, indices: Sequence[Item]) -> Item:
     if isinstance(view.base, TensorValue):
         return indexing.place_at(view.base, tuple(axes))
     return view.base.variable.at(*axes)
+
+
+def fill(tracer: Tracer, view: View, item: Item) -> None:
+    """Store one value to every element."""
+    if is_array(item) or is_sequence(item):
+        raise KernelTypeError(f"a slice can be filled with one value, not with {describe(item)}. Copy in a loop")
+
+    def at(index: Value) -> None:
+        part = subscript(tracer, view, [index])
+        (fill if isinstance(part, View) else places.store)(tracer, part, item)
+
+    tracer.builder.count(constant(i64, 0), conversions.scalar(tracer, shape(tracer, view)[0], i64), at)
 
 
 def _fixed(tracer: Tracer, view: View, axis: int, index: Item) -> Value:

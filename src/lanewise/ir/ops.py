@@ -148,6 +148,7 @@ RANDOM = OpKind("lw.random", Effect.OBSERVE)
 ATOMICS = (ATOMIC, ATOMIC_UPDATE, COMPARE_EXCHANGE)
 LOOPS = (FOR, LOOP, PARALLEL)
 REDUCTIONS = (ADD, MUL, MIN, MAX, AND, OR, XOR)
+EXACT = (NEG, ABS, MIN, MAX, COPYSIGN, SELECT, BITCAST)  # these never round a float, so they never saturate one
 
 
 class Tail(enum.Enum):

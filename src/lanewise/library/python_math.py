@@ -11,11 +11,12 @@ from lanewise.extending import operation
 from lanewise.frontend import calls, conversions
 from lanewise.frontend.overloads import Decline, lowers
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import Item, is_scalar, is_static
+from lanewise.frontend.values import Item, is_scalar, is_static, map_leaves
 from lanewise.ir import ops
 from lanewise.library import core, elementary
 from lanewise.library.core import cast, select, sqrt
 from lanewise.library.elementary import atan2, exp, isinf, log, tanh
+from lanewise.library.elementary.error_function import erf, erfc
 from lanewise.library.elementary.primitives import copysign, exact, trunc
 from lanewise.types import Float, f32, f64
 
@@ -30,7 +31,9 @@ def _of_floats(function: Function, implementation: Function, arity: int = 1) -> 
         if kwargs or len(args) != arity or not all(map(is_scalar, args)):
             return Decline(f"at run time it takes {'one number' if arity == 1 else 'two numbers'}")
         dtype = tracer.rules.numerics.floating([conversions.operand_type(tracer, [arg]) for arg in args])
-        return calls.call(tracer, implementation, *(conversions.scalar(tracer, arg, dtype) for arg in args))
+        working = f32 if dtype.bitwidth < 32 else dtype
+        result = calls.call(tracer, implementation, *(conversions.scalar(tracer, arg, working) for arg in args))
+        return map_leaves(result, lambda value: tracer.builder.cast(value, dtype) if value.type is working else value)
 
 
 def _to_integer(function: Function, rounding: Function) -> None:
@@ -117,6 +120,11 @@ def _fmod(x: Any, y: Any) -> Any:
 
 
 @exact
+def _modf(x: Any) -> Any:
+    return copysign(select(isinf(x), 0, x - trunc(x)), x), trunc(x)
+
+
+@exact
 def _atan(x: Any) -> Any:
     return atan2(x, 1)
 
@@ -150,6 +158,9 @@ for _name in "acos", "asin", "cos", "exp", "isinf", "isnan", "log", "log2", "sin
     _of_floats(getattr(math, _name), getattr(elementary, _name))
 for _own in _acosh, _asinh, _atan, _atanh, _cosh, _degrees, _exp2, _expm1, _isfinite, _log1p, _log10, _radians, _sinh:
     _of_floats(getattr(math, _own.__name__.lstrip("_")), _own)
+_of_floats(math.erf, erf)
+_of_floats(math.erfc, erfc)
+_of_floats(math.modf, _modf)
 _of_floats(math.sqrt, sqrt)
 _of_floats(math.fabs, abs)
 _of_floats(math.atan2, atan2, arity=2)

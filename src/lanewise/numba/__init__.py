@@ -1,5 +1,7 @@
 """Numba's spelling of the language: `from lanewise.numba import cuda, extending, types`."""
 
+import sys
+
 from lanewise import extending, types
 from lanewise.numba import cuda
 from lanewise.types import (
@@ -19,6 +21,9 @@ from lanewise.types import (
     uintp,
     void,
 )
+
+# As with `os.path`, this lets `from lanewise.numba.extending import overload` work.
+sys.modules |= {f"{__name__}.extending": extending, f"{__name__}.types": types}
 
 __all__ = [
     "boolean", "cuda", "extending", "float16", "float32", "float64", "int8", "int16", "int32", "int64", "intp", "types",

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from lanewise.ir import ops
 from lanewise.ir.nodes import Constant, Op, Value
+from lanewise.types.scalars import i32, i64
 
 
 @dataclass(frozen=True)
@@ -53,3 +54,9 @@ def linear(value: Value, depth: int = 6) -> Linear:
     """The form of `value`, looking through at most `depth` ops."""
     form = combine(value.op, lambda operand: linear(operand, depth - 1)) if value.op and depth else None
     return form or Linear.atom(value)
+
+
+def unwidened(value: Value) -> Value:
+    """The i32 that `value` is a cast of, if it is an i64 and there is one. Anything else stands for itself."""
+    (source,) = value.made_by(ops.CAST) or (value,)
+    return source if value.type is i64 and source.type is i32 else value

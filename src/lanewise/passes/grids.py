@@ -7,7 +7,7 @@ from typing import Any
 
 from lanewise.ir import ops
 from lanewise.ir.nodes import Elementwise, Function, Op, OpKind, Value, constant
-from lanewise.passes.affine import linear
+from lanewise.passes.affine import linear, unwidened
 from lanewise.passes.dead_code import remove_dead_code
 from lanewise.passes.promote import promote_locals
 from lanewise.passes.rewriter import Rewriter
@@ -62,7 +62,7 @@ class _Flattener(Rewriter):
                 self.locate(axis)
             self.splice(grid.body)
 
-        return self.parallel([(_ZERO, counts[key]) for key in moving], ops.Schedule(), thread)
+        return self.parallel([(_ZERO, counts[key]) for key in moving], ops.Schedule(is_rounded_up=True), thread)
 
     def locate(self, axis: str) -> None:
         threads = self.positions[ops.BLOCK_DIM, axis]
@@ -93,7 +93,7 @@ class _Flattener(Rewriter):
     def fuse(self, total: Value, axis: str) -> Value:
         """A sum, with the loop's index in the place of `block_id * block_dim + thread_id`."""
         form = linear(total)
-        thread = next((t for t in form.terms if _unwidened(t) is self.positions[ops.THREAD_ID, axis]), None)
+        thread = next((t for t in form.terms if unwidened(t) is self.positions[ops.THREAD_ID, axis]), None)
         start = next((t for t in form.terms if self.is_block_start(t, axis)), None)
         if thread is None or start is None or form.terms[thread] != form.terms[start]:
             return total
@@ -104,10 +104,5 @@ class _Flattener(Rewriter):
         return fused
 
     def is_block_start(self, value: Value, axis: str) -> bool:
-        factors = {_unwidened(factor) for factor in value.made_by(ops.MUL)}
+        factors = {unwidened(factor) for factor in value.made_by(ops.MUL)}
         return factors == {self.positions[ops.BLOCK_ID, axis], self.positions[ops.BLOCK_DIM, axis]}
-
-
-def _unwidened(value: Value) -> Value:
-    (source,) = value.made_by(ops.CAST) or (value,)
-    return source if value.type is i64 and source.type is i32 else value

@@ -14,6 +14,7 @@ from lanewise.passes.cells import keep_cells_in_locals
 from lanewise.passes.dead_code import remove_dead_code
 from lanewise.passes.factoring import factor_sums
 from lanewise.passes.grids import grids_to_loops
+from lanewise.passes.guards import tighten_bounds
 from lanewise.passes.inline import inline_calls
 from lanewise.passes.promote import promote_locals
 from lanewise.passes.random import expand_random
@@ -30,6 +31,7 @@ def scalar_passes(aliasing: Aliasing) -> list[Pass]:
         expand_random,  # before any loop changes shape, because streams are keyed on loop indices
         promote_locals,
         partial(simplify, aliasing=aliasing),
+        partial(tighten_bounds, aliasing=aliasing),
         remove_dead_code,
     ]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -45,6 +45,9 @@ class Numerics:
         """The dtype of something that is an `a` or a `b`."""
         return promote(a, b)
 
+    def common_type(self, dtypes: Iterable[Scalar]) -> Scalar:
+        return functools.reduce(self.join, dtypes)
+
     def working_type(self, operation: Operator, dtypes: Sequence[Scalar]) -> Scalar | None:
         """What the operands of an operator are converted to, or None to leave that to the operator."""
         return None
@@ -55,7 +58,7 @@ class Numerics:
 
     def floating(self, dtypes: Sequence[Scalar]) -> Scalar:
         """The dtype in which a function of floats works."""
-        joined = functools.reduce(self.join, dtypes)
+        joined = self.common_type(dtypes)
         return joined if isinstance(joined, Float) else self.converted(float, joined)
 
 
@@ -79,7 +82,7 @@ class NumbaNumerics(Numerics):
         return None
 
     def join(self, a: Scalar, b: Scalar) -> Scalar:
-        return a if a is b else _BY_NUMPY[np.promote_types(a.numpy, b.numpy)]
+        return a if a is b else _BY_NUMPY[np.promote_types(a.wide.numpy, b.wide.numpy)]
 
     def working_type(self, operation: Operator, dtypes: Sequence[Scalar]) -> Scalar | None:
         has_float = any(isinstance(dtype, Float) for dtype in dtypes)
@@ -107,4 +110,5 @@ _BY_NUMPY = {scalar.numpy: scalar for scalar in SCALARS}
 
 
 def _machine_integer(dtypes: Sequence[Scalar]) -> Integer:
-    return u64 if all(dtype.numpy.kind == "u" for dtype in dtypes) else i64
+    is_unsigned = all(isinstance(dtype, Integer) and not dtype.signed and dtype is not u1 for dtype in dtypes)
+    return u64 if is_unsigned else i64

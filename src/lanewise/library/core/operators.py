@@ -243,7 +243,10 @@ def _repeat(tracer: Tracer, a: Item, b: Item) -> Item:
 
 
 @lowers(operator.contains)
-def _contains(tracer: Tracer, container: Item, item: Item) -> Decline:
+def _contains(tracer: Tracer, container: Item, item: Item) -> Item:
+    if tracer.rules.python_control and is_sequence(container) and is_scalar(item):
+        matches = [calls.operate(tracer, operator.eq, item, other) for other in host.elements(tracer, container)]
+        return calls.call(tracer, any, matches)
     return Decline("both sides must be static. Write run-time tests with `==` and `or`")
 
 

@@ -7,11 +7,13 @@ import keyword
 import operator
 
 from lanewise.errors import KernelSyntaxError
-from lanewise.frontend import attributes, calls, containers, conversions, host, places, views
+from lanewise.frontend import attributes, calls, coercions, containers, conversions, host, places, views
 from lanewise.frontend.overloads import MethodName, lowers
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import RUN_TIME, Item, LocalList, MatrixValue, StructValue, is_static
+from lanewise.ir.nodes import Value
 from lanewise.tensors import Matrix, Struct, Vector
+from lanewise.types import Float, u1
 
 
 def _items(tracer: Tracer, iterable: Item) -> list[Item]:
@@ -82,11 +84,14 @@ def _combine_truths(tracer: Tracer, iterable: Item, combine: Item, result: Item)
 def _isinstance(tracer: Tracer, item: Item, classes: Item) -> Item:
     if not isinstance(item, RUN_TIME):
         return host.apply(tracer, isinstance, item, classes)
-    own: list[object] = [item.type]
+    own: list[object] = [item.type, coercions.declared_type(item)]
     if isinstance(item, MatrixValue):
         own += [Matrix, Vector] if len(item.shape) == 1 else [Matrix]
     elif isinstance(item, StructValue):
         own.append(Struct)
+    elif isinstance(item, Value) and tracer.rules.numerics.widens:  # these rules model Python's own numbers
+        own += [float] if isinstance(item.type, Float) else [bool, int] if item.type is u1 else [int]
+        own.append(item.dtype.numpy.type)
     wanted = host.pin(tracer, classes)
     return any(kind in own for kind in (wanted if isinstance(wanted, tuple) else [wanted]))
 

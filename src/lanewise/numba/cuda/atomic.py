@@ -21,6 +21,8 @@ def _element(tracer: Tracer, array: Item, index: Item) -> Reference:
     found = indexing.subscript(tracer, array, index, writing=True)
     if not isinstance(found, Reference) or found.shape:
         raise KernelTypeError(f"an atomic operation updates one number, but this index gives {describe(found)}")
+    if not found.has_atomics:
+        raise KernelTypeError(f"`cuda.atomic` does not support arrays of {found.dtype}")
     return found
 
 

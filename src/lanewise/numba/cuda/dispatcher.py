@@ -73,7 +73,7 @@ class Dispatcher(HostOnly):
     @property
     def variant_count(self) -> int:
         """How many times this kernel has been compiled since `init`."""
-        return self._kernel.variant_count
+        return int(self._kernel.variant_count)
 
     def __getitem__(self, configuration: Any) -> BoundKernel:
         """`[grid, block]`, perhaps followed by a stream and a number of bytes of shared memory."""

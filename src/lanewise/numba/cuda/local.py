@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from lanewise.errors import KernelTypeError
 from lanewise.frontend import host
 from lanewise.frontend.tracer import Tracer
@@ -21,7 +23,8 @@ def array(tracer: Tracer, shape: Item, dtype: Item) -> View:
     """An array of a constant shape, whose contents start undefined."""
     given = host.elements(tracer, shape) if is_sequence(shape) else [shape]
     extents = tuple(host.pin_integer(tracer, extent, "an extent of a local array") for extent in given)
-    element = resolve_scalar(host.pin(tracer, dtype))
+    spelling = host.pin(tracer, dtype)
+    element = resolve_scalar(np.dtype(spelling) if spelling is float or spelling is int else spelling)
     memory = MemRef.local(element, extents)
     if min(extents, default=0) < 1 or memory.size * element.nbytes > MAX_BYTES:
         raise KernelTypeError(
@@ -32,5 +35,5 @@ def array(tracer: Tracer, shape: Item, dtype: Item) -> View:
     strides = (None,) * len(extents)
     block = Block(extents, strides, element.nbytes, (Member((), 0),), True, False, False, True, "C")
     typed = array_type(element, (0,) * len(extents), (block,), is_field=False, writable=True)
-    variable = Reference(alloca.result, (), Local("a local array", tracer.parallel_loop))
+    variable = Reference(alloca.result, (), Local("a local array", tracer.parallel_loop, is_array=True))
     return View(LocalArray(variable, typed, tracer.frame), (None,) * len(extents))
