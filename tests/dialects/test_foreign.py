@@ -61,6 +61,14 @@ def test_what_llvm_refuses_is_an_error_at_the_authors_line(build, message):
         run(build, lw.i32, N)
 
 
+def test_two_calls_that_clash_are_an_error():
+    def labelled(n):
+        return llvm.inline_asm(T.i32(), [n], "here:", "=r,0")
+
+    with pytest.raises(lw.CompilationError, match="'here' is already defined"):
+        run(lambda n: labelled(labelled(n)), lw.i32, N)
+
+
 def test_the_interpreter_refuses_them():
     lw.init(arch=lw.python)
     with pytest.raises(lw.KernelRuntimeError, match="only on a compiled target"):

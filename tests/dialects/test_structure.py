@@ -17,7 +17,7 @@ def i32(number):
 
 
 def sum_of_odd_multiples_of_three(n):
-    for i, total, result in scf.for_(i32(0), n, i32(3), [i32(0)]):
+    for i, total, result in scf.for_(i32(0), n, i32(3), [i32(0)]):  # noqa: B007 (it outlives the loop)
         branch = scf.IfOp(arith.trunci(T.bool(), i), [T.i32()], has_else=True)
         with ir.InsertionPoint(branch.then_block):
             scf.yield_([arith.addi(total, i)])

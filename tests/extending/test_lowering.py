@@ -68,6 +68,7 @@ def test_a_new_type_as_an_argument_a_global_a_local_and_a_result():
 
     @lw.kernel
     def kernel(given: span, template: lw.Template) -> span:
+        lw.static_assert(isinstance(given, span))
         local = given
         local.high += captured.high + template.start
         return local
@@ -75,6 +76,11 @@ def test_a_new_type_as_an_argument_a_global_a_local_and_a_result():
     assert kernel(Span(3, 4), Span(10, 0)).to_dict() == {"low": 3, "high": 16}
     captured.high = 5
     assert kernel(Span(3, 4), Span(20, 0)).high == 29
+    captured.high = 6
+    assert (kernel(Span(3, 4), Span(30, 0)).high, kernel(Span(3, 4), Span(40, 0)).high) == (40, 50)
+    variants = kernel.variant_count
+    captured.high = 7
+    assert (kernel(Span(3, 4), Span(50, 0)).high, kernel.variant_count) == (61, variants)
     with pytest.raises(lw.ArgumentTypeError, match="where a span is declared"):
         kernel((3, 4), captured)
 

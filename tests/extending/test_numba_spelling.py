@@ -110,7 +110,7 @@ def test_implementing_intrinsics():
 
     @cuda.jit
     def kernel(arr):
-        arr[1] = do_nothing(arr[0])
+        arr[1] = do_nothing(do_nothing(arr)[0])
 
     arr = np.array([2.5, 0])
     kernel[1, 1](arr)

@@ -75,11 +75,10 @@ def store(value: Any, memref: Any, indices: Sequence[Any]) -> None:
 
 def dim(source: Any, index: Any) -> Value:
     """The extent of the axis whose number is the constant `index`."""
-    shape, axis = _shape(_memory("memref.dim", source)), operands.index("memref.dim", index)
-    number = index.number if isinstance(index, Constant) else axis.number if isinstance(axis, Constant) else None
-    if number not in range(len(shape)):
+    shape, axis = _shape(_memory("memref.dim", source)), index.number if isinstance(index, Constant) else index
+    if not isinstance(axis, int) or not 0 <= axis < len(shape):
         raise CodegenError(f"the axis of `memref.dim` must be a constant below {len(shape)}")
-    return conversions.scalar(current_builder().tracer, shape[number], i64)
+    return conversions.scalar(current_builder().tracer, shape[axis], i64)
 
 
 def atomic_rmw(kind: AtomicRMWKind, value: Any, memref: Any, indices: Sequence[Any]) -> Any:

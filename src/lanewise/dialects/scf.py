@@ -62,7 +62,7 @@ def _carried(value: Any) -> Item:
 
 def for_(start: Any, stop: Any = None, step: Any = 1, iter_args: Sequence[Any] | None = None) -> Iterator[Any]:
     """Use it as in `for i in scf.for_(n)`. With `iter_args` it gives the index, the carried values and the results."""
-    loop = ForOp(*((0, start) if stop is None else (start, stop)), step, iter_args)
+    loop = ForOp(0, start, step, iter_args) if stop is None else ForOp(start, stop, step, iter_args)
     with InsertionPoint(loop.body):
         if not iter_args:
             yield loop.induction_variable

@@ -11,13 +11,14 @@ from types import FrameType
 from typing import Any
 
 from lanewise.errors import KernelTypeError, Location
+from lanewise.extending.typing import type_of
 from lanewise.frontend import calls, conversions, diagnostics, host
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import Item, MatrixValue, StructValue, describe, scalars, unwrap
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Argument, Constant, Op, Region, Value
-from lanewise.types import Integer, MatrixType, Scalar, StructType, ValueType, none
+from lanewise.types import Array, Integer, Literal, MatrixType, Scalar, StructType, ValueType, none
 from lanewise.types.models import ModelledType
 from lanewise.types.resolution import as_value_type
 
@@ -98,7 +99,7 @@ class CodeBuilder(Builder):
         """The type of the values that `load_var` gives for a front-end type, or for a variable."""
         found = as_value_type(fe_type.type if isinstance(fe_type, Variable) else fe_type)
         if found is None:
-            raise CodegenError(f"{fe_type} has no values at run time. `register_model` gives a new type some")
+            raise _has_no_model(fe_type)
         return found.model.be_type or found if isinstance(found, ModelledType) else found
 
     def mlir_convert(self, value: Any, wanted: Any) -> Any:
@@ -134,8 +135,12 @@ class CodeBuilder(Builder):
         item = self.operand(value)
         if isinstance(wanted, tuple) and isinstance(item, list | tuple) and len(item) == len(wanted):
             return tuple(map(self.conform, item, wanted))
-        held = as_value_type(wanted)
-        if getattr(item, "type", None) is held is not None or (item is None and wanted is none):
+        if (held := as_value_type(wanted)) is None:  # a tensor or a static value can only be handed on
+            if type_of(self.tracer, item) == wanted:
+                return item
+            if not isinstance(wanted, tuple | Array | Literal):
+                raise _has_no_model(wanted)
+        elif getattr(item, "type", None) is held:
             return item
         if isinstance(held, ModelledType) and (be_type := held.model.be_type) is not None:
             inner = self.conform(item, be_type)
@@ -185,6 +190,10 @@ class CodeBuilder(Builder):
                 diagnostics.blame(error, block.location)
                 raise error
             block.region.ops.append(Op(ops.YIELD, location=self.location))
+
+
+def _has_no_model(fe_type: Any) -> CodegenError:
+    return CodegenError(f"{fe_type} has no values at run time. `register_model` gives a new type some")
 
 
 def as_held(item: Item) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from lanewise.errors import KernelTypeError
-from lanewise.frontend import conversions, hints, host
+from lanewise.frontend import coercions, conversions, hints, host
 from lanewise.frontend.declarations import is_data_oriented
 from lanewise.frontend.diagnostics import on_host
 from lanewise.frontend.overloads import Candidate, Decline
@@ -90,7 +90,7 @@ def _is_container(item: Item) -> bool:
 def type_of(tracer: Tracer, item: Item, shows_value: Callable[[Item], bool] = lambda number: False) -> Any:
     """A static number appears as a `Literal` if it `shows_value`, and otherwise as its dtype."""
     if isinstance(item, RUN_TIME):
-        return item.type.declared
+        return coercions.declared_type(item)
     if is_number(item):
         return literal(number_of(host.pin(tracer, item))) if shows_value(item) else host.dtype_of(tracer, item)
     if isinstance(unwrap(item), list | tuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeGuard
 
@@ -14,6 +13,7 @@ from lanewise.ir.nodes import Constant, Region
 from lanewise.types import Float, StructType, Type, ValueType, f64
 from lanewise.types.models import registered_type
 from lanewise.types.patterns import most_specific
+from lanewise.types.resolution import resolve
 from lanewise.types.unification import CONTEXT
 
 # Each entry has patterns for its types, and a function whose first argument is the tracer.
@@ -26,6 +26,12 @@ def is_opaque(item: Item) -> TypeGuard[StructValue]:
     return type(item) is StructValue and item.type.is_opaque
 
 
+def declared_type(item: Item) -> Type:
+    """The type of a run-time value, as an extension knows it."""
+    declared: Type = item.type.declared
+    return declared
+
+
 def coerce(tracer: Tracer, item: Item, wanted: ValueType) -> Item:
     """`item` as a `wanted`, if a registered cast must see to that. Anything else stands for itself."""
     if not (is_opaque(item) or (isinstance(wanted, StructType) and wanted.is_opaque)):
@@ -35,7 +41,7 @@ def coerce(tracer: Tracer, item: Item, wanted: ValueType) -> Item:
         item = conversions.scalar(tracer, item, f64 if isinstance(dtype, Float) and f64 in wanted.leaves else dtype)
     if not isinstance(item, RUN_TIME) or item.type is wanted:
         return item
-    if (cast := most_specific(casts, (item.type.declared, wanted.declared))) is None:
+    if (cast := most_specific(casts, (declared_type(item), wanted.declared))) is None:
         raise KernelTypeError(f"cannot convert {describe(item)} to {wanted}. `lower_cast` registers a conversion")
     return cast(tracer, conversions.materialise(tracer, item), wanted)
 
@@ -44,9 +50,9 @@ def unified(tracer: Tracer, regions: Sequence[Region], items: Sequence[Item]) ->
     """What each of several paths gives, converted to one type if a new type is among theirs and they have one."""
     if not any(map(is_opaque, items)) or not all(is_number(item) or isinstance(item, RUN_TIME) for item in items):
         return items
-    common, *others = (host.dtype_of(tracer, item) if is_number(item) else item.type.declared for item in items)
+    common, *others = (host.dtype_of(tracer, item) if is_number(item) else declared_type(item) for item in items)
     for other in others:
-        found: Type | None = CONTEXT.unify_pairs(common, other)
+        found = CONTEXT.unify_pairs(common, other)
         if found is None:
             raise KernelTypeError(
                 f"one path gives {common} and another {other}, which have no type in common. "
@@ -56,7 +62,7 @@ def unified(tracer: Tracer, regions: Sequence[Region], items: Sequence[Item]) ->
     converted = []
     for region, item in zip(regions, items, strict=True):
         with tracer.builder.inside(region):
-            converted.append(conversions.convert(tracer, item, common.value_type or common))  # type: ignore[arg-type]
+            converted.append(conversions.convert(tracer, item, resolve(common)))
     return converted
 
 
@@ -79,8 +85,5 @@ def from_host(tracer: Tracer, item: Item) -> Item:
             for name in vars(value):
                 host.pin(tracer, host.attribute(tracer, item, name))
         return make(tracer, value, wanted)
-    members = host.apply(tracer, wanted.unbox, item)
-    read = {
-        name: containers.adopt(tracer, host.apply(tracer, operator.getitem, members, name)) for name in wanted.members
-    }
-    return conversions.convert(tracer, read, wanted)
+    members = {name: containers.adopt(tracer, host.attribute(tracer, item, name)) for name in wanted.members}
+    return conversions.convert(tracer, members, wanted)

@@ -20,7 +20,7 @@ class Scalar(ValueType):
         self.numpy = np.dtype(numpy_name)
         self.leaves = (self,)
 
-    def __reduce__(self) -> str:
+    def __reduce__(self) -> str | tuple[Any, ...]:
         return self.name
 
     def __getitem__(self, index: Any) -> Any:

@@ -6,6 +6,7 @@ from lanewise.ir import ops
 from lanewise.ir.nodes import Function, Op, Region
 from lanewise.passes.aliasing import Aliasing
 from lanewise.targets.cpu.entry import RESULTS, TABLE, write_entry
+from lanewise.targets.cpu.foreign import ForeignCall, check_compiles
 from lanewise.targets.cpu.machine import Machine
 from lanewise.targets.cpu.reports import Site
 from lanewise.targets.cpu.support import ENTRY, declarations
@@ -24,6 +25,7 @@ class Module:
         self.aliasing = aliasing
         self.sites: list[Site] = []
         self.functions: list[FunctionText] = []
+        self.foreign_calls: list[ForeignCall] = []
         self._outlined: dict[Function, str] = {}
         main = ThreadEmitter(self, self.new_function("main", _LAUNCH, TABLE, RESULTS), _LAUNCH, TABLE)
         if _has_unknown_cost(kernel.body):
@@ -31,6 +33,8 @@ class Module:
         main.emit_body(kernel.body, RESULTS)
         # This comes last, when all that was assumed about overlap is known.
         self.globals = write_entry(self.new_function(ENTRY, TABLE, RESULTS, linkage=""), aliasing)
+        if self.foreign_calls:
+            check_compiles(str(self), self.foreign_calls, machine)
 
     def __str__(self) -> str:
         return "\n".join([declarations(), *self.globals, *map(str, self.functions)])

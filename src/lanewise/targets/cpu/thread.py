@@ -34,7 +34,7 @@ class ThreadEmitter(TotalKeeper):
             ops.ASSERT: self.emit_assert,
             ops.PRINT: self.emit_print,
             ops.PURE_CALL: self.emit_pure_call,
-            ops.FOREIGN: lambda op: emit_foreign(self, op),
+            ops.FOREIGN: lambda op: emit_foreign(self, op, module.foreign_calls),
             ops.PRIVATIZE: lambda op: self.privatised.append(op),
             ops.PARALLEL: lambda op: self.emit_lanes(op) if op.attribute.lanes else emit_threaded_loop(self, op),
         }
