@@ -5,7 +5,7 @@ import pytest
 
 from lanewise.ir import ops
 from lanewise.ir.nodes import Elementwise
-from lanewise.types.scalars import SCALARS, Float, Integer, f16, f32, f64, i64, u1
+from lanewise.types.scalars import SCALARS, Float, Integer, f32, f64, i64, u1
 from tests.samples import combinations, differences, edge_cases, fits
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -231,6 +231,6 @@ def test_torch_tensors_are_not_copied():
     bound = Bound(tensor)
     assert is_tensor(tensor) and bound.words[0] == tensor.data_ptr() and bound.read().tolist() == tensor.tolist()
     assert not Bound(torch.ones(1).expand(3)).type.writable
-    for unusable, cause in [(torch.ones(2, dtype=torch.bfloat16), "BFloat16"), (torch.ones(2, device="meta"), "meta")]:
+    for unusable, cause in [(torch.empty(2, dtype=torch.bits8), "Bits8"), (torch.ones(2, device="meta"), "meta")]:
         with pytest.raises(ArgumentTypeError, match=cause):
             Bound(unusable)

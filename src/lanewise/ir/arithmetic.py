@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.types.narrow import Narrow
 from lanewise.types.scalars import Boolean, Float, Integer, Scalar, f64
 
 
@@ -60,10 +59,6 @@ def convert(source: Scalar, target: Scalar, a: Any) -> Any:
 
 
 def reinterpret(source: Scalar, target: Scalar, a: Any) -> Any:
-    if isinstance(source, Narrow):
-        source, a = source.carrier, source.to_bits(a)
-    if isinstance(target, Narrow):
-        return target.from_bits(reinterpret(source, target.carrier, a))
     return np.array(a, source.numpy).view(target.numpy).item()
 
 

@@ -24,8 +24,6 @@ from lanewise.types import encodings
 from lanewise.types.narrow import Narrow, NarrowInteger, f8e8m0, format_of, tf32
 from lanewise.types.scalars import Scalar, f16, f32, f64, i32, integer
 
-_EXACT = (ops.NEG, ops.ABS, ops.MIN, ops.MAX, ops.COPYSIGN)  # these keep an infinity that a conversion would saturate
-
 
 def expand_narrow(function: Function, *, has_f16: bool = True) -> Function:
     """Unless the target `has_f16`, that is a narrow type too."""
@@ -132,7 +130,7 @@ class _Expander(Rewriter):
         if dtype is tf32 or dtype is f8e8m0:
             operands = [self.cast(operand, f64) for operand in operands]
         result = self.fused_to_odd(*operands) if kind is ops.FMA else self.apply(kind, *operands)
-        return self.narrow(result, dtype, False if kind in _EXACT else None)
+        return self.narrow(result, dtype, False if kind in ops.EXACT else None)
 
     def fused_to_odd(self, a: Value, b: Value, c: Value) -> Value:
         """`a * b + c`, with its last bit set if it is inexact. The product must be exact."""
@@ -142,7 +140,7 @@ class _Expander(Rewriter):
         second = self.apply(ops.ADD, self.apply(ops.FMA, a, b, self.apply(ops.NEG, total)), c)
         error = Term(self, self.apply(ops.ADD, first, second))
         signed = integer(total.dtype.bitwidth, signed=True)
-        bits = Term(self, total).view(signed)
+        bits: Any = Term(self, total).view(signed)
         odd = (bits + ((bits ^ error.view(signed)) >> signed.bitwidth - 1)) | 1
         result: Any = np.where((abs(error) > 0) & (abs(error) < math.inf), odd, bits)
         return self.bitcast(result.value, total.dtype)
@@ -177,7 +175,7 @@ class _Expander(Rewriter):
         elif format and self.is_coded(dtype):
             term = encodings.encode(term, format, saturate=saturate)
         else:
-            return self.cast(encodings.rounded_to_odd(term).value if dtype is f16 else value, dtype)
+            term = (encodings.rounded_to_odd(term) if dtype is f16 else term).astype(dtype)
         return term.value
 
 

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from lanewise.types.narrow import BY_NUMPY_NAME, cast_cells, ordinary
+from lanewise.types.narrow import Cells as Cells
 from lanewise.types.scalars import Float, Scalar
-
-Cells = np.ndarray[Any, np.dtype[Any]]
 
 NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 NUMERIC_KINDS = "biuf"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -11,15 +12,15 @@ import numpy as np
 from lanewise.errors import KernelTypeError, OutOfBoundsError
 from lanewise.ir import functors, ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.nodes import Elementwise, Op, OpKind, Region, Value, constant
+from lanewise.ir.nodes import Constant, Elementwise, Op, OpKind, Region, Value, constant
 from lanewise.tensors.conversion import Cells, as_number, readable, stored
 from lanewise.tensors.matrices import Matrix, Vector, typed
 from lanewise.tensors.values import Struct, convert, typed_struct
 from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType
-from lanewise.types.packed import PackedArray, check_literal, operands_type, packed_array, viewed_words
+from lanewise.types.packed import PackedArray, check_literal, element_of, operands_type, packed_array, viewed_words
 from lanewise.types.resolution import resolve
-from lanewise.types.scalars import Scalar
+from lanewise.types.scalars import Float, Scalar
 
 
 def _operator(functor: functors.Functor, *, reflected: bool = False) -> Callable[..., Any]:
@@ -87,7 +88,7 @@ class Array(Struct):
         return iter(self.to_list())
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(self.to_list())
+        return iter(self.to_list()[::-1])
 
     def raw_data(self) -> Cells:
         """The words, as a NumPy array on this value's memory."""
@@ -173,11 +174,23 @@ def on_words(array: PackedArray, words: Cells) -> Any:
     return typed_struct(array, {array.member: typed(words)})
 
 
+def _held(dtype: Scalar, number: Any) -> Constant:
+    """A number that is already a `dtype`. Converting it again would saturate the infinity of an f8e5m2."""
+    if not (dtype.is_narrow and math.isinf(number)):
+        return constant(dtype, number)
+    value = Constant(dtype)
+    value.number = number
+    return value
+
+
 class _Evaluator(Builder):
     """Computes on constants in place of emitting ops."""
 
     def compute(self, kind: Elementwise, operands: Sequence[Any], dtype: Scalar, attribute: Any = None) -> Value:
-        return constant(dtype, ops.evaluate(kind, operands[-1].dtype, dtype, [x.number for x in operands]))
+        source, numbers = operands[-1].dtype, [operand.number for operand in operands]
+        if kind in ops.EXACT and isinstance(dtype, Float):
+            return _held(dtype, kind.evaluate(source, *[dtype] * (kind is ops.BITCAST), *numbers))
+        return constant(dtype, ops.evaluate(kind, source, dtype, numbers))
 
     def emit(self, kind: OpKind, operands: Sequence[Any] = (), *more: Any, attribute: Any = None, **_: Any) -> Op:
         assert kind is ops.ASSERT
@@ -189,14 +202,17 @@ class _Evaluator(Builder):
 def apply(functor: functors.Functor, operands: Sequence[Any], dtype: ValueType | None = None, **options: Any) -> Any:
     """A functor of arrays and numbers. If there are only numbers, they are of type `dtype`."""
     common = operands_type([x._type for x in operands if isinstance(x, Array)] or [resolve(dtype)])
-    element, count = (common.dtype, common.n) if isinstance(common, PackedArray) else (common, 1)
+    element, count = element_of(common), common.n if isinstance(common, PackedArray) else 1
     functors.check_accepts(functor, element)
-    columns = [x.to_list() if isinstance(x, Array) else [check_literal(as_number(x), common)] * count for x in operands]
-    results: list[Any] = [
-        functor(_Evaluator(Region()), *(constant(element, number) for number in row), **options)
-        for row in zip(*columns, strict=True)
-    ]
+
+    def column(operand: Any) -> list[Constant]:
+        if isinstance(operand, Array):
+            return [_held(element, number) for number in operand]
+        return [constant(element, check_literal(as_number(operand), common))] * count
+
+    rows = zip(*map(column, operands), strict=True)
+    results: list[Any] = [functor(_Evaluator(Region()), *row, **options) for row in rows]
     numbers = [result.number for result in results]
-    if isinstance(common, PackedArray):  # what is exact must not saturate again
-        return on_words(common, common.pack(np.array(numbers, element.wide.numpy).astype(element.numpy)))
-    return numbers[0]
+    if not isinstance(common, PackedArray):
+        return numbers[0]
+    return on_words(common, common.pack(np.array(numbers, element.wide.numpy).astype(element.numpy)))

@@ -17,12 +17,10 @@ FLOAT4_PAIR = np.dtype([("f4e2m1x2", np.uint8, (1,))])
 
 def numpy_view(tensor: Any, *, force: bool = False) -> Cells:
     """`force` is as for torch's `numpy`."""
-    cells: Cells
-    if (foreign := _foreign_dtypes(tensor.dtype)) is None:
-        cells = tensor.numpy(force=True) if force else tensor.numpy()
-    else:
-        cells = tensor.view(foreign[0]).numpy(force=force).view(foreign[1])
-    return cells
+    foreign = _foreign_dtypes(tensor.dtype)
+    plain = tensor if foreign is None else tensor.view(foreign[0])
+    cells: Cells = plain.numpy(force=True) if force else plain.numpy()  # a keyword would slow every launch
+    return cells if foreign is None else cells.view(foreign[1])
 
 
 @functools.cache
@@ -32,7 +30,7 @@ def _foreign_dtypes(dtype: Any) -> tuple[Any, np.dtype[Any]] | None:
     if name == "float4_e2m1fn_x2":
         return torch.uint8, FLOAT4_PAIR
     narrow = BY_NUMPY_NAME.get(name)
-    return narrow and (torch.int16 if narrow.nbytes == 2 else torch.uint8, narrow.numpy)
+    return None if narrow is None else (torch.int16 if narrow.nbytes == 2 else torch.uint8, narrow.numpy)
 
 
 def torch_view(cells: Cells) -> Any:

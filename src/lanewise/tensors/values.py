@@ -131,7 +131,8 @@ _OWN_ATTRIBUTES = frozenset({"_type", "_entries", "_names", "_tensors", "_index"
 def construct(value_type: ValueType, /, *args: Any, **members: Any) -> Any:
     """What calling a type gives in host scope."""
     if isinstance(value_type, PackedArray) and not members:
-        return convert(value_type, np.asarray(args[0]) if len(args) == 1 else args or {value_type.member: 0})
+        given = args[0] if len(args) == 1 else args or {value_type.member: 0}
+        return convert(value_type, np.asarray(given) if isinstance(given, Struct) else given)
     if isinstance(value_type, StructType):
         return _construct_struct(value_type, args, members)
     if not isinstance(value_type, MatrixType):

@@ -72,7 +72,7 @@ def encode(x: Any, format: Format, rounding: str | None = None, saturate: bool |
     outward = _rounds_outward(bits, rounding, format)
     # Beyond the largest number comes infinity or else NaN. Clamping to either leaves nothing to overflow.
     largest = (format.largest_code << format.dropped_bits) + format.rebias
-    ceiling = largest if saturate or not format.has_nan else largest + (1 << format.dropped_bits)
+    ceiling: Any = largest if saturate or not format.has_nan else largest + (1 << format.dropped_bits)
     if outward is not None and ceiling != largest:
         ceiling = np.where(outward | (magnitude >= _INFINITY), np.int32(ceiling), np.int32(largest))
     round_magnitude = _round_bits if format.exponent_bits == _EXPONENT_BITS else _round_by_addition
@@ -95,6 +95,7 @@ def _round_bits(magnitude: Any, format: Format, rounding: str, outward: Any) -> 
     """For a format with the exponents of an f32, whose codes are the high bits of one."""
     dropped = format.dropped_bits
     half = 1 << dropped - 1
+    increment: Any
     if outward is not None:
         increment = np.where(outward, np.int32(2 * half - 1), np.int32(0))
     else:
@@ -107,9 +108,11 @@ def _round_by_addition(magnitude: Any, format: Format, rounding: str, outward: A
     """Adding a power of two whose last place is the format's rounds to nearest, subnormal or not."""
     smallest_normal = format.rebias + (1 << _FRACTION_BITS)
     binade = np.maximum(magnitude & _INFINITY, smallest_normal)
-    shifter = binade + (format.dropped_bits << _FRACTION_BITS)
+    # The low bits of the sum count last places. They start from an even number that also rebiases the exponent.
+    start = -(smallest_normal >> format.dropped_bits) & format.all_ones
+    shifter = binade + ((format.dropped_bits << _FRACTION_BITS) + start)
     total = magnitude.view(np.float32) + shifter.view(np.float32)
-    code = total.view(np.int32) - shifter + ((binade - smallest_normal) >> format.dropped_bits)
+    code = (total.view(np.int32) + (binade >> format.dropped_bits)) & format.all_ones
     if rounding == "nearest":
         return code
     error = magnitude.view(np.float32) - (total - shifter.view(np.float32))

@@ -17,6 +17,8 @@ from lanewise.types import encodings
 from lanewise.types.encodings import Format
 from lanewise.types.scalars import Float, Integer, Scalar, f16, f32, i32, integer
 
+Cells = np.ndarray[Any, np.dtype[Any]]
+
 
 class Narrow(Scalar):
     is_narrow = True
@@ -31,7 +33,8 @@ class Narrow(Scalar):
     @cached_property
     def numpy(self) -> np.dtype[Any]:  # type: ignore[override]
         module = np if hasattr(np, self.numpy_name) else importlib.import_module("ml_dtypes")
-        return np.dtype(getattr(module, self.numpy_name))
+        scalar: type = getattr(module, self.numpy_name)
+        return np.dtype(scalar)
 
     @property
     def nbytes(self) -> int:
@@ -94,7 +97,7 @@ class NarrowInteger(Narrow, Integer):
 
     def encode(self, x: Any) -> Any:
         whole = x.astype(np.int32)
-        return self.decode(whole) if self.numpy_name == "int8" else whole & (1 << self.bitwidth) - 1
+        return self.decode(whole) if self is i6 else whole & (1 << self.bitwidth) - 1  # NumPy reads an i6 as an int8
 
     def decode(self, codes: Any) -> Any:
         spare = 32 - self.bitwidth
@@ -138,13 +141,13 @@ def unsigned_like(dtype: Scalar) -> Integer:
     return {2: u2, 4: u4, 6: u6}.get(dtype.bitwidth) or integer(dtype.bitwidth, signed=False)
 
 
-def ordinary(cells: Any) -> Any:
+def ordinary(cells: Cells) -> Cells:
     """The same numbers in one of NumPy's own dtypes."""
     dtype = BY_NUMPY_NAME.get(cells.dtype.type.__name__)
     return cells if dtype is None else cells.astype(dtype.wide.numpy)
 
 
-def cast_cells(cells: Any, dtype: Scalar) -> Any:
+def cast_cells(cells: Cells, dtype: Scalar) -> Cells:
     """An array converted as by `cast`, where ml_dtypes has other rules. It is not copied if it has that dtype."""
     if not isinstance(dtype, Narrow) or BY_NUMPY_NAME.get(cells.dtype.type.__name__) is dtype:
         return (cells if cells.dtype == dtype.numpy else ordinary(cells)).astype(dtype.numpy, copy=False)
@@ -152,6 +155,6 @@ def cast_cells(cells: Any, dtype: Scalar) -> Any:
         return from_codes(dtype.encode(ordinary(cells).reshape(-1)), dtype).reshape(cells.shape)
 
 
-def from_codes(codes: Any, dtype: Scalar) -> Any:
+def from_codes(codes: Cells, dtype: Scalar) -> Cells:
     """The array of `dtype` that has these bits."""
     return codes.astype(f"u{dtype.nbytes}").view(dtype.numpy)

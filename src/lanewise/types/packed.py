@@ -66,6 +66,9 @@ class PackedArray(StructType):
         cells = np.asarray(value)
         if cells.ndim > 1 or ordinary(cells).dtype.kind not in "biuf":
             raise TypeError(f"{self} takes a number or a sequence of numbers, not {value!r}")
+        if isinstance(self.dtype, Integer) and cells.dtype.kind == "f":  # NumPy may have rounded large integers
+            exact = [self.dtype.wrap(number) for number in np.array(value, object).flat]
+            cells = np.array(exact, self.dtype.wide.numpy).reshape(cells.shape)
         return self.pack(cells if cells.ndim else np.full(self.n, cells))
 
     def pack(self, cells: Any) -> Any:

@@ -53,11 +53,16 @@ def test_model_runs_like_the_interpreter_or_is_refused(model):
             survey(*got)
 
 
-def test_f16_is_refused_where_it_cannot_be_converted():
+@pytest.mark.skipif(not machine_for("x86-64-v2").can_run_here(), reason="it needs an x86 processor")
+def test_f16_works_without_instructions_for_it():
     @lw.kernel
-    def halve(x: lw.types.NDArray[lw.f16, 1]):
-        x[0] *= 0.5
+    def scale(x: lw.types.NDArray[lw.f16, 1], factor: lw.f16):
+        for i in x:
+            x[i] *= factor
 
     lw.init(arch=lw.cpu, cpu_model="x86-64-v2")
-    with pytest.raises(lw.QuadrantsCompilationError, match=r"no instructions for f16|cannot run"):
-        halve(np.ones(1, np.float16))
+    x = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    with np.errstate(all="ignore"):
+        expected = x * np.float16(1.3)
+    scale(x, 1.3)
+    assert np.array_equal(x, expected, equal_nan=True)

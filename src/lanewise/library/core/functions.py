@@ -18,6 +18,7 @@ from lanewise.ir.nodes import Elementwise, Value
 from lanewise.library.core.casts import cast
 from lanewise.tensors import Matrix, Vector
 from lanewise.types import Float, u1
+from lanewise.types.promotion import counting
 
 
 def on_host(ufunc: Callable[..., Any], *operands: Any) -> Any:
@@ -76,7 +77,7 @@ def _sqrt(tracer: Tracer, x: Value) -> Value:
 
 @lowers(abs, absolute, elementwise=Operands.ANY)
 def _absolute(tracer: Tracer, x: Value) -> Value:
-    return x if x.type is u1 else tracer.builder.apply(ops.ABS, x)
+    return x if x.type is u1 else tracer.builder.apply(ops.ABS, tracer.builder.cast(x, counting(x.dtype)))
 
 
 @lowers(pow, power)

@@ -112,7 +112,8 @@ def convert(x: Any, dtype: Any, rounding: str | None = None, saturate: bool | No
 @lowers(convert)
 def _convert(tracer: Tracer, x: Item, dtype: Item, rounding: Item = None, saturate: Item = None) -> Item:
     builder = tracer.builder
-    wanted, rounding, saturate = resolve(host.pin(tracer, dtype)), *host.pin(tracer, (rounding, saturate))
+    wanted = resolve(host.pin(tracer, dtype))
+    rounding, saturate = host.pin(tracer, (rounding, saturate))
 
     def on_scalar(item: Item, element: Scalar) -> Value:
         if is_number(item):

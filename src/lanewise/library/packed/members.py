@@ -18,6 +18,7 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.messages import Hole, Message
 from lanewise.ir.nodes import Value, constant
 from lanewise.library.packed.registering import for_arrays
+from lanewise.tensors.packed import Array
 from lanewise.types import MatrixType, Scalar, i32, u32, u64
 from lanewise.types.narrow import unsigned_like
 from lanewise.types.packed import PackedArray, viewed_words
@@ -30,6 +31,12 @@ for _name in "dtype", "n", "storage_dtype", "storage_n", "per_word", "nbytes":
 @for_arrays(len, MethodName("size"), MethodName("max_size"))
 def _size(tracer: Tracer, array: PackedValue) -> int:
     return array.type.n
+
+
+@for_arrays(isinstance)
+def _isinstance(tracer: Tracer, item: Item, classes: Item) -> bool | Decline:
+    wanted = host.pin(tracer, classes)
+    return (is_packed(item) and Array in (wanted if isinstance(wanted, tuple) else [wanted])) or Decline()
 
 
 @for_arrays(MethodName("empty"))

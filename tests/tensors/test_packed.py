@@ -1,0 +1,103 @@
+import subprocess
+import sys
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import lanewise as lw
+
+
+def doubler(element):
+    @lw.kernel
+    def double(x: lw.types.ndarray(element, 1)):
+        for i in x:
+            x[i] = x[i] + x[i]
+
+    return double
+
+
+@pytest.mark.parametrize("dtype", [lw.bf16, lw.tf32, lw.f8ue4m3, lw.f4e2m1, lw.i4, lw.i6], ids=str)
+def test_tensors_of_narrow_numbers_share_their_memory_with_numpy(dtype):
+    tensor, double = lw.ndarray(dtype, 3), doubler(dtype)
+    tensor.from_numpy([0, 1, 3])
+    tensor[0] = 2
+    cells = tensor.to_numpy(copy=False)
+    double(cells)
+    assert cells.dtype == dtype.numpy
+    assert [tensor[i] for i in range(3)] == [4, 2, 6]
+    assert type(tensor[0]) in (int, float)
+
+
+def test_the_host_converts_as_a_kernel_does():
+    tensor, vectors = lw.ndarray(ml_dtypes.float8_e4m3fn, 3), lw.Vector.ndarray(2, lw.f8e4m3, 1)
+    tensor.from_numpy(np.array([1000, -np.inf, 0], ml_dtypes.bfloat16))
+    tensor[2] = vectors[0][1] = 1e9
+    assert (tensor.to_numpy(lw.f32).tolist(), (vectors[0] * 2).to_list()) == ([448, -448, 448], [0, 896])
+    assert tensor.to_numpy(lw.f8e8m0).tolist() == [512] * 3
+
+
+@pytest.mark.parametrize("layout", [None, lw.Layout.SOA, (1, 0)])
+@pytest.mark.parametrize("element", [lw.Array[lw.i4, 3], lw.AlignedArray[lw.bf16, 3, 8]], ids=str)
+def test_tensors_of_arrays_have_one_more_axis(element, layout):
+    tensor, other = lw.field(element, (2, 4), layout=layout), lw.ndarray(element, (2, 4))
+    cells = np.arange(24).reshape(2, 4, 3) % 16 - 8
+    tensor.from_numpy(cells)
+    tensor[1, 2][0] = cells[1, 2, 0] = 7
+    tensor[0, 0] = cells[0, 0] = [1, 2, 3]
+    other.copy_from(tensor)
+    assert np.asarray(other).tolist() == cells.tolist()
+    assert other.to_numpy().dtype == element.dtype.numpy
+    with pytest.raises(ValueError, match=r"\(2, 4, 3\)"):
+        tensor.from_numpy(cells[..., :2])
+
+
+def test_whole_bytes_are_shared_and_packed_bits_are_passed_as_words():
+    halves, nibbles = lw.ndarray(lw.Array[lw.bf16, 4], 5), lw.ndarray(lw.Array[lw.u4, 8], 5)
+    halves.fill(3)
+    nibbles.fill(3)
+    doubler(halves.dtype)(halves.to_numpy(copy=False))
+    doubler(nibbles.dtype)(nibbles.raw_data().view(np.uint8))
+    assert (halves[4].to_list(), nibbles[4].to_list()) == ([6] * 4, [6] * 8)
+    with pytest.raises(ValueError, match="copy=False"):
+        nibbles.to_numpy(copy=False)
+    for tensor, wrong in (nibbles, nibbles.to_numpy()), (halves, np.ones((5, 8), ml_dtypes.bfloat16)[:, ::2]):
+        with pytest.raises(lw.ArgumentTypeError, match="contiguous last axis"):
+            doubler(tensor.dtype)(wrong)
+
+
+@pytest.mark.parametrize(
+    ("element", "name", "shape"),
+    [
+        (lw.bf16, "bfloat16", (5,)),
+        (lw.f8e8m0, "float8_e8m0fnu", (5,)),
+        (lw.Array[lw.f8e4m3, 3], "float8_e4m3fn", (5, 3)),
+        (lw.Array[lw.f4e2m1, 8], "float4_e2m1fn_x2", (5, 4)),
+    ],
+    ids=str,
+)
+def test_torch_shares_the_memory(element, name, shape):
+    torch = pytest.importorskip("torch")
+    tensor, other = lw.ndarray(element, 5), lw.ndarray(element, 5)
+    tensor.fill(2)
+    shared = tensor.to_torch(copy=False)
+    assert (shared.dtype, shared.shape) == (getattr(torch, name), shape)
+    doubler(element)(shared)
+    other.from_torch(shared)
+    assert (tensor.to_numpy(lw.f32) == 4).all()
+    assert (other.to_numpy(lw.f32) == 4).all()
+
+
+def test_a_second_process_finds_the_kernel_in_the_cache_and_neither_loads_what_it_does_not_use(tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text(
+        "import sys, lanewise as lw\n"
+        "assert not {'ml_dtypes', 'lanewise.library.packed'} & set(sys.modules)\n"
+        f"lw.init(offline_cache=True, offline_cache_file_path={str(tmp_path)!r})\n"
+        "@lw.kernel\n"
+        "def step(a: lw.Array[lw.i4, 3], x: lw.bf16) -> lw.Array[lw.f8e4m3, 3]:\n"
+        "    return lw.convert(a + 1, lw.f8e4m3) * lw.f8e4m3(x)\n"
+        "print(step([1, 2, 3], 0.5), 'lanewise.passes.narrow' in sys.modules)\n"
+    )
+    outputs = [subprocess.run([sys.executable, program], capture_output=True, text=True).stdout for _ in range(2)]
+    assert outputs == ["[1.0, 1.5, 2.0] True\n", "[1.0, 1.5, 2.0] False\n"]
