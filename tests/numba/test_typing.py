@@ -68,7 +68,7 @@ CASES = [
     ("for x in (b, b):| a *= x|return a", "f4 f4", "f4", 63),
     ("for i, x in enumerate((b, a, b)):| if x > 5:|  break|return i", "i4 i4", "i8", 1),
     ("return (a in (1, 7)) + (b not in (a, b))", "i4 i4", "i8", 1),
-    ("return isinstance(a, float) + 2 * isinstance(b, int) + b", "f8 i4", "i8", 6),
+    ("return isinstance(a, float) + 2 * isinstance(b, int) + b", "f8 i4", "i8", 4),
     ("t = 0|for i in range(2):| t = (a, b)| a = t[1]|return a", "i4 i4", "i4", 3),
 ]
 

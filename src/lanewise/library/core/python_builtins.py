@@ -13,7 +13,7 @@ from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import RUN_TIME, Item, LocalList, MatrixValue, StructValue, is_static
 from lanewise.ir.nodes import Value
 from lanewise.tensors import Matrix, Struct, Vector
-from lanewise.types import Float, u1
+from lanewise.types import f64, i64, u1
 
 
 def _items(tracer: Tracer, iterable: Item) -> list[Item]:
@@ -89,9 +89,8 @@ def _isinstance(tracer: Tracer, item: Item, classes: Item) -> Item:
         own += [Matrix, Vector] if len(item.shape) == 1 else [Matrix]
     elif isinstance(item, StructValue):
         own.append(Struct)
-    elif isinstance(item, Value) and tracer.rules.numerics.widens:  # these rules model Python's own numbers
-        own += [float] if isinstance(item.type, Float) else [bool, int] if item.type is u1 else [int]
-        own.append(item.dtype.numpy.type)
+    elif isinstance(item, Value) and tracer.rules.numerics.widens:  # Python's numbers have these dtypes there
+        own += [item.dtype.numpy.type, {f64: float, i64: int, u1: bool}.get(item.dtype)]
     wanted = host.pin(tracer, classes)
     return any(kind in own for kind in (wanted if isinstance(wanted, tuple) else [wanted]))
 
