@@ -98,7 +98,7 @@ def on_host(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     except Exception as error:
         # The frames that matter are those of the user's own functions, if there are any.
         frames = error.__traceback__.tb_next if error.__traceback__ else None
-        is_users = frames is not None and not frames.tb_frame.f_globals["__name__"].startswith("lanewise.")
+        is_users = frames is not None and frames.tb_frame.f_globals["__name__"].partition(".")[0] != "lanewise"
         text = f"{type(error).__name__}: {error}" if is_users or isinstance(error, KeyError) else str(error)
         kind: Any = type(error)
         raise compile_time(kind)(text) from (error.with_traceback(frames) if is_users else None)
