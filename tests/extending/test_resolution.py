@@ -9,6 +9,7 @@ import pytest
 import lanewise as lw
 from lanewise import types
 from lanewise.extending import TypingError, intrinsic, overload, overload_attribute, overload_method, register_jitable
+from lanewise.frontend import overloads
 from lanewise.numba import cuda
 
 
@@ -277,6 +278,8 @@ def test_dispatch_on_packed_arrays():
         return last(lw.Array[lw.i32, 4](1, 2, 3, n))
 
     assert caller(9) == 9
+    # Loading them is no extension, which would keep other kernels from sharing traces and from loading from the cache.
+    assert not any(known.is_extension and not known.is_users for known in overloads.candidates(operator.iadd))
 
 
 def test_dispatch_on_the_rank_dtype_and_layout_of_arrays():

@@ -7,6 +7,7 @@ come before the built-in ones, but for library code and for operators on numbers
 from __future__ import annotations
 
 import enum
+import functools
 import inspect
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -70,7 +71,8 @@ class Candidate:
         self.function = function
         self.is_users = isinstance(function, FunctionType | type) and not host.is_fixed(function.__module__)
         # The library's selectors go on registering the implementations that they make.
-        self.is_extension = bool(library_keys) and not str(function.__module__).startswith(LIBRARY_MODULES)
+        module = (function.func if isinstance(function, functools.partial) else function).__module__
+        self.is_extension = bool(library_keys) and not str(module).startswith(LIBRARY_MODULES)
         self.elementwise = elementwise
         self.takes_places = False  # its first argument, if it is a place, is not loaded
         self.receiver: Any = object  # for a method or an attribute, what it belongs to
