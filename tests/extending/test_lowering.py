@@ -85,6 +85,12 @@ def test_a_new_type_as_an_argument_a_global_a_local_and_a_result():
         kernel((3, 4), captured)
 
 
+def test_typeof():
+    values = [Span(1, 2), 1, (0.5, 0.5), lw.Vector([1, 2]), np.zeros((2, 3)), None]
+    expected = [span, lw.i32, types.UniTuple(lw.f32, 2), types.vector(2, int), lw.f64[:, ::1], types.none]
+    assert list(map(extending.typeof, values)) == expected
+
+
 def test_a_new_type_in_a_cuda_kernel():
     @cuda.jit
     def kernel(given, out):

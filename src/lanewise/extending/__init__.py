@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from lanewise.errors import KernelTypeError as TypingError
 from lanewise.extending.intrinsics import intrinsic, operation, signature
 from lanewise.extending.overloading import overload, overload_attribute, overload_method, register_jitable
+from lanewise.extending.typing import typeof
 from lanewise.frontend.overloads import Decline, Operands
 from lanewise.types import Conversion, Literal, Signature
 from lanewise.types.models import PrimitiveModel, StructModel, register_model, typeof_impl
@@ -54,6 +55,7 @@ __all__ = [
     "register_model",
     "signature",
     "type_callable",
+    "typeof",
     "typeof_impl",
     "typing_registry",
 ]

@@ -15,7 +15,7 @@ from lanewise.errors import CompilationError, InternalError, KernelTypeError
 from lanewise.extending.codegen import CodegenError
 from lanewise.extending.typing import Keywords, Selecting, consult, converted, type_of, with_typed_matrices
 from lanewise.frontend import bodies, diagnostics, overloads
-from lanewise.frontend.definitions import IMPLEMENTATION_RULES, Definition
+from lanewise.frontend.definitions import EXTENSION_RULES, Definition
 from lanewise.frontend.overloads import AttributeName, Candidate, Decline, MethodName, Operands
 from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.tracer import Tracer
@@ -80,7 +80,7 @@ class _Jitable(Candidate):
 
     @functools.cached_property
     def definition(self) -> Definition:
-        return Definition(self.function, IMPLEMENTATION_RULES, self.policy.fastmath)
+        return Definition(self.function, EXTENSION_RULES, self.policy.fastmath)
 
     def traits(self) -> tuple[Any, ...]:
         return self.policy, self.definition
@@ -173,7 +173,7 @@ class _Overload(Selecting):
             return Decline(f"its implementation takes {inspect.signature(chosen)}, and not {parameters}")
         jitable = next((found for found in overloads.candidates(chosen) if isinstance(found, _Jitable)), None)
         fast_math = self.policy.fastmath and (jitable is None or jitable.policy.fastmath)
-        return _Choice(Definition(chosen, IMPLEMENTATION_RULES, fast_math), imposed)
+        return _Choice(Definition(chosen, EXTENSION_RULES, fast_math), imposed)
 
 
 def _takes_the_same(selector: inspect.Signature, implementation: inspect.Signature) -> bool:

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from lanewise.errors import KernelTypeError
-from lanewise.frontend import coercions, conversions, hints, host
+from lanewise.frontend import coercions, containers, conversions, hints, host
 from lanewise.frontend.declarations import is_data_oriented
 from lanewise.frontend.diagnostics import on_host
 from lanewise.frontend.overloads import Candidate, Decline
+from lanewise.frontend.paths import Known
+from lanewise.frontend.record import History
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
     RUN_TIME,
@@ -25,6 +27,7 @@ from lanewise.frontend.values import (
     unwrap,
 )
 from lanewise.ir.nodes import Value
+from lanewise.options import Options
 from lanewise.types import Container, Float, Type, f64
 from lanewise.types.literals import literal, tuple_type
 from lanewise.types.resolution import as_value_type
@@ -104,6 +107,12 @@ def type_of(tracer: Tracer, item: Item, shows_value: Callable[[Item], bool] = la
         return Type(type(item).__name__)
     value = host.pin(tracer, item)
     return literal(found.declared if (found := as_value_type(value)) else value)
+
+
+def typeof(value: Any) -> Any:
+    """The type that a selector sees for a Python object that a `@lw.kernel` reads."""
+    tracer = Tracer({}, Options(), History(), {}, set())
+    return type_of(tracer, containers.adopt(tracer, Host(value, Known(value, label="the value"))))
 
 
 def with_typed_matrices(tracer: Tracer, args: tuple[Item, ...]) -> tuple[Item, ...]:
