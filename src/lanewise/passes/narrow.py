@@ -7,7 +7,6 @@ processors round twice, or have no instruction for, round once.
 from __future__ import annotations
 
 import dataclasses
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,20 +18,26 @@ from lanewise.ir.calls import reachable
 from lanewise.ir.memory import MemRef
 from lanewise.ir.nodes import Argument, Constant, Elementwise, Function, IRType, Op, Region, Value, argument, constant
 from lanewise.ir.terms import Term
+from lanewise.passes.fusing import fused
 from lanewise.passes.rewriter import Rewriter
 from lanewise.types import encodings
 from lanewise.types.narrow import Narrow, NarrowInteger, f8e8m0, format_of, tf32
 from lanewise.types.scalars import Scalar, f16, f32, f64, i32, integer
 
+_MAX_RARE_BRANCHES = 2  # one for each element of an array costs more in spills than it saves
+
 
 def expand_narrow(function: Function, *, has_f16: bool = True) -> Function:
     """Unless the target `has_f16`, that is a narrow type too."""
     expander = _Expander(has_f16)
-    found = (op for reached in reachable(function) for op in reached.body.walk())
-    return expander.run(function) if any(map(expander.changes, found)) else function
+    changed = [op for reached in reachable(function) for op in reached.body.walk() if expander.changes(op)]
+    expander.branches = sum(op.kind is ops.FMA for op in changed) <= _MAX_RARE_BRANCHES
+    return expander.run(function) if changed else function
 
 
 class _Expander(Rewriter):
+    branches = False  # around the repair of a fused sum
+
     def __init__(self, has_f16: bool) -> None:
         super().__init__()
         self.has_f16 = has_f16
@@ -129,21 +134,10 @@ class _Expander(Rewriter):
         """A wide result rounds to the correct narrow one if it has twice the digits, subnormal ones included."""
         if dtype is tf32 or dtype is f8e8m0:
             operands = [self.cast(operand, f64) for operand in operands]
-        result = self.fused_to_odd(*operands) if kind is ops.FMA else self.apply(kind, *operands)
+        result = (
+            fused(self, dtype, *operands, branches=self.branches) if kind is ops.FMA else self.apply(kind, *operands)
+        )
         return self.narrow(result, dtype, False if kind in ops.EXACT else None)
-
-    def fused_to_odd(self, a: Value, b: Value, c: Value) -> Value:
-        """`a * b + c`, with its last bit set if it is inexact. The product must be exact."""
-        total = self.apply(ops.FMA, a, b, c)
-        # One of these is the rounding error. The other, which subtracts in the wrong order, has its sign or is zero.
-        first = self.apply(ops.FMA, a, b, self.apply(ops.SUB, c, total))
-        second = self.apply(ops.ADD, self.apply(ops.FMA, a, b, self.apply(ops.NEG, total)), c)
-        error = Term(self, self.apply(ops.ADD, first, second))
-        signed = integer(total.dtype.bitwidth, signed=True)
-        bits: Any = Term(self, total).view(signed)
-        odd = (bits + ((bits ^ error.view(signed)) >> signed.bitwidth - 1)) | 1
-        result: Any = np.where((abs(error) > 0) & (abs(error) < math.inf), odd, bits)
-        return self.bitcast(result.value, total.dtype)
 
     def reinterpret(self, value: Value, source: Scalar, target: Scalar) -> Value:
         if not self.is_coded(source):

@@ -68,18 +68,27 @@ def encode(x: Any, format: Format, rounding: str | None = None, saturate: bool |
     saturate = format.saturates if saturate is None else saturate
     x = rounded_to_odd(x)
     bits = x.view(np.int32)
-    magnitude = bits & _MAGNITUDE
     outward = _rounds_outward(bits, rounding, format)
-    # Beyond the largest number comes infinity or else NaN. Clamping to either leaves nothing to overflow.
+    if format.exponent_bits == _EXPONENT_BITS and format.signed and outward is None and not saturate:
+        # The sign is in its place already, and an overflow carries into infinity.
+        code = _round_bits(bits, format, rounding, outward) & (2 * format.all_ones + 1)
+    else:
+        round_magnitude = _round_bits if format.exponent_bits == _EXPONENT_BITS else _round_by_addition
+        code = round_magnitude(_limited(bits & _MAGNITUDE, format, saturate, outward), format, rounding, outward)
+        if format.signed:
+            code = code | ((bits >> 31) & (1 << format.magnitude_bits))
+    return np.where(x != x, format.all_ones, code) << format.padding_bits
+
+
+def _limited(magnitude: Any, format: Format, saturate: bool, outward: Any) -> Any:
+    """Beyond the largest number comes infinity or else NaN. Clamping to either leaves nothing to overflow."""
     largest = (format.largest_code << format.dropped_bits) + format.rebias
-    ceiling: Any = largest if saturate or not format.has_nan else largest + (1 << format.dropped_bits)
-    if outward is not None and ceiling != largest:
-        ceiling = np.where(outward | (magnitude >= _INFINITY), np.int32(ceiling), np.int32(largest))
-    round_magnitude = _round_bits if format.exponent_bits == _EXPONENT_BITS else _round_by_addition
-    code = round_magnitude(np.minimum(magnitude, ceiling), format, rounding, outward)
-    if format.signed:
-        code = code | ((bits >> 31) & (1 << format.magnitude_bits))
-    return np.where(magnitude > _INFINITY, format.all_ones, code) << format.padding_bits
+    if saturate or not format.has_nan:
+        return np.minimum(magnitude, largest)
+    limited = np.minimum(magnitude, largest + (1 << format.dropped_bits))
+    if outward is None:
+        return limited
+    return np.where(outward | (magnitude >= _INFINITY), limited, np.minimum(magnitude, largest))
 
 
 def _rounds_outward(bits: Any, rounding: str, format: Format) -> Any:

@@ -94,6 +94,20 @@ def test_a_tiny_addend_decides_a_product_on_a_midpoint(dtype):
     assert_same(lw.multiply_add(*(lw.Array[dtype, len(x)](column) for column in (x, y, z))).to_numpy(), expected)
 
 
+@pytest.mark.parametrize("n", [1, 4])
+@pytest.mark.parametrize("dtype", [lw.f16, lw.bf16, lw.f8e5m2], ids=str)
+def test_fused_sums_agree_with_f64_wherever_that_is_exact(dtype, n):
+    """Exponents are close enough for 53 bits to hold each sum, and too far apart for 24."""
+    rng, steps = np.random.default_rng(0), ladder(dtype)
+    steps = steps[(steps >= 2.0**-7) & (steps <= 2.0**7)]
+    x, y, z = rng.choice(steps, (3, 50_000, n)) * rng.choice([-1, 1], (3, 50_000, n))
+    z = rounded(z * 2.0 ** rng.integers(-9, 1, z.shape), dtype)
+    out = lw.ndarray(lw.Array[dtype, n], len(x))
+    fused(*(tensor_of(out.dtype, column) for column in (x, y, z)), out)
+    expected = rounded(x * y + z, dtype)
+    assert_same(out.to_numpy(), np.where(expected <= 0, 0, expected))
+
+
 @pytest.mark.parametrize(
     ("dtype", "n"), [(lw.f16, 1), (lw.f16, 17), (lw.bf16, 8), (lw.f8e5m2, 3), (lw.f4e2m1, 16), (lw.tf32, 3)], ids=str
 )
