@@ -101,3 +101,29 @@ def test_a_second_process_finds_the_kernel_in_the_cache_and_neither_loads_what_i
     )
     outputs = [subprocess.run([sys.executable, program], capture_output=True, text=True).stdout for _ in range(2)]
     assert outputs == ["[1.0, 1.5, 2.0] True\n", "[1.0, 1.5, 2.0] False\n"]
+
+
+def test_host_values_keep_their_types_and_lose_nothing_unasked():
+    Nibbles = lw.Array[lw.i4, 3]
+    assert (lw.divides(np.int32(7), 2), lw.plus(np.float16(2048), np.float16(1))) == (3, 2048)
+    assert lw.types.struct(q=Nibbles)([1, 2, 3]).to_dict() == {"q": [1, 2, 3]}
+    assert (Nibbles(9).to_list(), Nibbles().per_word) == ([-7] * 3, 2)
+    for wrong in [1, 2, 99], [1, 2, 2.5]:
+        with pytest.raises(TypeError, match="cannot hold"):
+            lw.ndarray(Nibbles, 1)[0] = wrong
+    with pytest.raises(TypeError, match="a sequence of numbers"):
+        lw.convert(np.ones((2, 3)), Nibbles)
+    with pytest.raises(lw.KernelTypeError, match="no complex or 128-bit"):
+        lw.ndarray(np.complex64, 1)
+
+
+def test_empty_arrays_dlpack_and_the_scalars_of_ml_dtypes_are_exchanged():
+    @lw.kernel
+    def fill(t: lw.types.ndarray(lw.Array[lw.f16, 4]), x: lw.bf16, n: lw.i4):
+        for i in t:
+            t[i].fill(x * n)
+
+    tensor = lw.ndarray(lw.Array[lw.f16, 4], 2)
+    for target in tensor, np.ones((0, 4), np.float16):
+        fill(target, ml_dtypes.bfloat16(2), ml_dtypes.int4(-3))
+    assert np.from_dlpack(tensor).tolist() == [[-6] * 4] * 2

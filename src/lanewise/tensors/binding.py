@@ -160,7 +160,7 @@ def _as_arrays(cells: Cells, array: PackedArray, name: str) -> Cells:
         dtypes += [FLOAT4_PAIR] * (array.dtype is f4e2m1)
         form = f"its words, {array.words.n} of {array.words.dtype.numpy}"
     has_run = cells.ndim and cells.shape[-1] * cells.itemsize == array.words.nbytes
-    if cells.dtype not in dtypes or not has_run or (cells.shape[-1] > 1 and cells.strides[-1] != cells.itemsize):
+    if cells.dtype not in dtypes or not has_run or not cells[(slice(1),) * (cells.ndim - 1)].flags.c_contiguous:
         raise ArgumentTypeError(
             f"{name} holds {array}, so it needs a contiguous last axis with {form}, but it has the dtype {cells.dtype} "
             f"and the shape {cells.shape}. Copy it into an ndarray of that type with `from_numpy`"

@@ -108,6 +108,11 @@ class PackedTensor(StructTensor):
         pairs = self.raw_data().view(FLOAT4_PAIR)
         return torch_view(pairs.copy() if copy else pairs).to(device)
 
+    def __dlpack__(self, **options: Any) -> Any:
+        if not self.element_type.is_plain:
+            raise BufferError(f"DLPack cannot describe the elements of {self.element_type}: export `raw_data()`")
+        return self.to_numpy(copy=False).__dlpack__(**options)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Cells:
         cells: Cells = self.to_numpy(dtype, copy=copy)
         return cells

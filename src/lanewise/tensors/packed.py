@@ -15,10 +15,18 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Constant, Elementwise, Op, OpKind, Region, Value, constant
 from lanewise.tensors.conversion import Cells, as_number, readable, stored
 from lanewise.tensors.matrices import Matrix, Vector, typed
-from lanewise.tensors.values import Struct, convert, typed_struct
+from lanewise.tensors.values import Struct, typed_struct
 from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType
-from lanewise.types.packed import PackedArray, check_literal, element_of, operands_type, packed_array, viewed_words
+from lanewise.types.packed import (
+    CONSTANTS,
+    PackedArray,
+    check_literal,
+    element_of,
+    operands_type,
+    packed_array,
+    viewed_words,
+)
 from lanewise.types.resolution import resolve
 from lanewise.types.scalars import Float, Scalar
 
@@ -45,13 +53,10 @@ class Array(Struct):
     def __init__(self, *args: Any) -> None:
         raise KernelTypeError("an Array needs its type, as in Array[f16, 8](). Or use make_array(x, y, ...)")
 
-    @property
-    def dtype(self) -> Scalar:
-        return self._type.dtype
-
-    @property
-    def n(self) -> int:
-        return self._type.n
+    def __getattr__(self, name: str) -> Any:
+        if name not in CONSTANTS:
+            raise AttributeError(f"an Array has no attribute {name!r}")
+        return getattr(self._type, name)
 
     def size(self) -> int:
         return self._type.n
@@ -111,7 +116,7 @@ class Array(Struct):
 
     def cast(self, dtype: Any) -> Any:
         wanted = resolve(dtype)
-        return convert(packed_array(wanted, self.n) if isinstance(wanted, Scalar) else wanted, self.to_numpy())
+        return (packed_array(wanted, self.n) if isinstance(wanted, Scalar) else wanted)(self.to_numpy())
 
     def to_numpy(self) -> Cells:
         return self.data().copy()
@@ -199,9 +204,9 @@ class _Evaluator(Builder):
         return Op(kind)
 
 
-def apply(functor: functors.Functor, operands: Sequence[Any], dtype: ValueType | None = None, **options: Any) -> Any:
-    """A functor of arrays and numbers. If there are only numbers, they are of type `dtype`."""
-    common = operands_type([x._type for x in operands if isinstance(x, Array)] or [resolve(dtype)])
+def apply(functor: functors.Functor, operands: Sequence[Any], dtypes: Sequence[ValueType] = (), **options: Any) -> Any:
+    """A functor of arrays and numbers. If there are only numbers, their types are `dtypes`."""
+    common = operands_type([x._type for x in operands if isinstance(x, Array)] or dtypes)
     element, count = element_of(common), common.n if isinstance(common, PackedArray) else 1
     functors.check_accepts(functor, element)
 

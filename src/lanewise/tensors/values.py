@@ -131,8 +131,8 @@ _OWN_ATTRIBUTES = frozenset({"_type", "_entries", "_names", "_tensors", "_index"
 def construct(value_type: ValueType, /, *args: Any, **members: Any) -> Any:
     """What calling a type gives in host scope."""
     if isinstance(value_type, PackedArray) and not members:
-        given = args[0] if len(args) == 1 else args or {value_type.member: 0}
-        return convert(value_type, np.asarray(given) if isinstance(given, Struct) else given)
+        words = value_type.words_for(args[0] if len(args) == 1 else args) if args else 0
+        return convert(value_type, {value_type.member: words})
     if isinstance(value_type, StructType):
         return _construct_struct(value_type, args, members)
     if not isinstance(value_type, MatrixType):
@@ -245,5 +245,5 @@ def _untyped(value: Any) -> Any:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Struct):
-        return Struct.to_dict(value)
+        return list(value) if isinstance(value._type, PackedArray) else Struct.to_dict(value)
     return value.to_list() if isinstance(value, Matrix) else value

@@ -54,6 +54,7 @@ class Narrow(Scalar):
 
     def passed_bits(self, number: Any) -> int:
         """For an argument of a kernel, which must neither wrap nor overflow."""
+        number = number.item() if isinstance(number, np.generic) else number
         bits = self.to_bits(number)
         held = self.from_bits(bits)
         if held != operator.index(number) if isinstance(self, Integer) else math.isinf(held) > math.isinf(number):
@@ -149,9 +150,9 @@ def ordinary(cells: Cells) -> Cells:
 
 def cast_cells(cells: Cells, dtype: Scalar) -> Cells:
     """An array converted as by `cast`, where ml_dtypes has other rules. It is not copied if it has that dtype."""
-    if not isinstance(dtype, Narrow) or BY_NUMPY_NAME.get(cells.dtype.type.__name__) is dtype:
-        return (cells if cells.dtype == dtype.numpy else ordinary(cells)).astype(dtype.numpy, copy=False)
     with np.errstate(all="ignore"):
+        if not isinstance(dtype, Narrow) or BY_NUMPY_NAME.get(cells.dtype.type.__name__) is dtype:
+            return (cells if cells.dtype == dtype.numpy else ordinary(cells)).astype(dtype.numpy, copy=False)
         return from_codes(dtype.encode(ordinary(cells).reshape(-1)), dtype).reshape(cells.shape)
 
 

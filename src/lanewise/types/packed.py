@@ -8,13 +8,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from lanewise.errors import KernelTypeError
+from lanewise.errors import ArgumentTypeError, KernelTypeError
 from lanewise.types.base import ValueType, interned
 from lanewise.types.matrices import MatrixType, matrix_type
 from lanewise.types.narrow import NarrowInteger, cast_cells, from_codes, ordinary
 from lanewise.types.resolution import as_value_type, resolve
 from lanewise.types.scalars import Integer, Scalar, u8, u16, u32
 from lanewise.types.structs import StructType
+
+# What a value also has, of the attributes of its type.
+CONSTANTS = ("dtype", "n", "storage_dtype", "storage_n", "per_word", "nbytes", "alignment")
 
 
 class PackedArray(StructType):
@@ -54,12 +57,16 @@ class PackedArray(StructType):
         return self.dtype.bitwidth >= 8 and self.n > 0
 
     def unbox(self, value: Any) -> Any:
-        """A number or a sequence of numbers stands for an array."""
+        """A number or a sequence of numbers stands for an array, if no integer has to wrap or truncate."""
         if isinstance(value, Mapping) or getattr(getattr(value, "declared_type", None), "member", None) == self.member:
             return value
         if isinstance(value, self.host_class):
             raise TypeError(f"expected {self}, not {value.declared_type}. Convert it with `cast`")  # type: ignore[attr-defined]
-        return {self.member: self.words_for(value)}
+        words = self.words_for(value)
+        for number in np.array(value, object).flat:
+            if isinstance(self.dtype, Integer) and self.dtype.wrap(number) != number:
+                raise ArgumentTypeError(f"an {self} cannot hold {number}. Convert with {self}(...)")
+        return {self.member: words}
 
     def words_for(self, value: Any) -> Any:
         """Those of the array that holds a sequence, or one number in every element."""

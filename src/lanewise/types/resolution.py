@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -71,8 +72,14 @@ def as_value_type(spelling: object) -> ValueType | None:
 def resolve(spelling: object) -> ValueType:
     found = as_value_type(spelling)
     if found is None:
-        raise KernelTypeError(f"expected a scalar, vector, matrix or struct type, such as f32, not {spelling!r}")
+        raise KernelTypeError(
+            f"expected a scalar, vector, matrix or struct type, such as f32, not {spelling!r}{_absent(spelling)}"
+        )
     return found
+
+
+def _absent(spelling: object) -> str:
+    return ". There are no complex or 128-bit numbers" if re.search("complex|128|longdouble", str(spelling)) else ""
 
 
 def resolve_scalar(spelling: object) -> Scalar:

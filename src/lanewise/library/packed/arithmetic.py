@@ -7,6 +7,8 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from lanewise.errors import KernelTypeError
 from lanewise.frontend import conversions, host, packed, places
 from lanewise.frontend.overloads import Decline, lowers
@@ -22,6 +24,7 @@ from lanewise.library.packed.registering import Function, for_arrays
 from lanewise.tensors import packed as on_host
 from lanewise.types import Integer, ValueType, f64, i64
 from lanewise.types.packed import PackedArray, check_literal, element_of, operands_type
+from lanewise.types.resolution import resolve
 
 
 def plus(a: Any, b: Any) -> Any:
@@ -80,7 +83,8 @@ def reciprocal_approximate(a: Any) -> Any:
 
 def _on_host(functor: Functor, *operands: Any, **options: Any) -> Any:
     are_integers = all(isinstance(operand, int) for operand in operands) and functor not in functors.FLOATS_ONLY
-    return on_host.apply(functor, operands, i64 if are_integers else f64, **options)
+    dtypes = [resolve(operand.dtype) for operand in operands if isinstance(operand, np.generic)]
+    return on_host.apply(functor, operands, dtypes or [i64 if are_integers else f64], **options)
 
 
 def typed_operands(tracer: Tracer, operands: Sequence[Item]) -> tuple[ValueType, list[Item]]:

@@ -103,7 +103,7 @@ def convert(x: Any, dtype: Any, rounding: str | None = None, saturate: bool | No
         result = (from_codes(flat, element) if format_of(element) else cast_cells(flat, element)).reshape(cells.shape)
     if isinstance(x, Array) or wanted is not element:
         layout = wanted if isinstance(wanted, PackedArray) else packed_array(element, len(x))
-        return on_words(layout, layout.pack(result if result.ndim else np.full(layout.n, result)))
+        return on_words(layout, layout.words_for(result))
     if isinstance(x, Matrix):
         return typed(result)
     return result if isinstance(x, np.ndarray) or result.ndim else readable(result).item()

@@ -21,10 +21,10 @@ from lanewise.library.packed.registering import for_arrays
 from lanewise.tensors.packed import Array
 from lanewise.types import MatrixType, Scalar, i32, u32, u64
 from lanewise.types.narrow import unsigned_like
-from lanewise.types.packed import PackedArray, viewed_words
+from lanewise.types.packed import CONSTANTS, PackedArray, viewed_words
 from lanewise.types.resolution import resolve
 
-for _name in "dtype", "n", "storage_dtype", "storage_n", "per_word", "nbytes":
+for _name in CONSTANTS:
     for_arrays(AttributeName(_name))(functools.partial(lambda name, _, array: getattr(array.type, name), _name))
 
 
