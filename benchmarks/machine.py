@@ -13,9 +13,9 @@ COPY_BYTES = 1 << 27  # far more than a cache holds
 COPY_TRAFFIC = 2 * COPY_BYTES  # each byte is read and written
 
 
-def memory_copy() -> Program:
+def memory_copy(nbytes: int = COPY_BYTES) -> Program:
     """The C library's `memcpy` on every core, each copying its own share."""
-    source, target = np.ones(COPY_BYTES, np.uint8), np.ones(COPY_BYTES, np.uint8)
+    source, target = np.ones(nbytes, np.uint8), np.ones(nbytes, np.uint8)
     sources, targets = np.array_split(source, THREADS), np.array_split(target, THREADS)
     pool = ThreadPoolExecutor(THREADS)
     return Program(run=lambda: list(pool.map(np.copyto, targets, sources)), results=dict)

@@ -12,12 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks import machine, report, worker
 from benchmarks import packed_programs as programs
-from benchmarks import report, worker
 
 COUNTS = {"4M": 1 << 22, "4K": 1 << 12}
 MATRICES = {"8192 x 8192": (8192, 8192), "64 x 64": (64, 64)}
 BATCH_SECONDS = 0.01
+RELU_TRAFFIC = 4 * 2 * COUNTS["4M"]  # bytes: three operands and the result
 
 
 class Case(NamedTuple):
@@ -70,6 +71,13 @@ def _take_turn() -> float:
     return fastest
 
 
+def _copy_rate(nbytes: int, rounds: int) -> float:
+    """The bytes that a copy of this size reads and writes in a second."""
+    global _program
+    _program = machine.memory_copy(nbytes)
+    return 2 * nbytes / statistics.median(_take_turn() for _ in range(rounds))
+
+
 def race(case: Case, processes: Sequence[ProcessPoolExecutor], rounds: int) -> list[float]:
     """The median seconds for lanewise and for the rival."""
     builds = case.ours, case.rival
@@ -84,8 +92,9 @@ def race(case: Case, processes: Sequence[ProcessPoolExecutor], rounds: int) -> l
 
 
 def run(libraries: Sequence[str], rounds: int) -> Iterator[str]:
-    """A table, and the paragraph under it. The rivals are this suite's own, whatever the `libraries`."""
+    """A table, and the paragraphs under it. The rivals are this suite's own, whatever the `libraries`."""
     lines = [report.titles(["Operation", "lanewise (us)", "Rival", "Rival (us)", "Speed-up"])]
+    rates = []
     with ExitStack() as stack:
         spawn = multiprocessing.get_context("spawn")
         processes = [stack.enter_context(ProcessPoolExecutor(1, spawn)) for _ in range(2)]
@@ -93,7 +102,16 @@ def run(libraries: Sequence[str], rounds: int) -> Iterator[str]:
             ours, theirs = race(case, processes, rounds)
             cells = [f"{ours * 1e6:.1f}", case.rival_name, f"{theirs * 1e6:.1f}", f"{theirs / ours:.1f}x"]
             lines.append(report.line([case.title, *cells]))
+            if case.ours.func is programs.relu_in_lanewise and case.ours.args[0] == COUNTS["4M"]:
+                rates.append(f"{RELU_TRAFFIC / ours / 1e9:.1f} GB/s on {_element(*case.ours.args[1:])}")
+        far, near = (
+            processes[1].submit(_copy_rate, size, rounds).result() for size in (machine.COPY_BYTES, RELU_TRAFFIC // 2)
+        )
     yield "\n".join(lines)
+    yield (
+        f"On 4M elements, multiply_add_relu0 moves {', '.join(rates)}. A memory copy moves {far / 1e9:.1f} GB/s beyond "
+        f"the cache, and {near / 1e9:.1f} GB/s with the same {RELU_TRAFFIC >> 20} MiB of traffic."
+    )
     yield (
         "Every contestant writes to memory that it already has, and PyTorch computes `addcmul` and then `relu_`. "
         f"ml_dtypes uses one thread, and the others all. Times are the median of {rounds} interleaved rounds, each the "
