@@ -241,3 +241,13 @@ def test_fma_rounds_once():
     a = np.array([1 + 2.0**-30, 1 - 2.0**-30])
     kernel[1, 1](a)
     assert a[0] == -(2.0**-60)
+
+
+def test_an_index_that_all_threads_share():
+    @cuda.jit
+    def kernel(a, where, out):
+        out[cuda.grid(1)] = a[where[0] - 2] + a[len(a) - 2]
+
+    out = np.zeros(64)
+    kernel[1, 64](np.array([1.0, 20, 300, 4000]), np.array([3], np.int32), out)
+    assert out.tolist() == [320] * 64

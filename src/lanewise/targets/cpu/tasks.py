@@ -10,6 +10,7 @@ from lanewise.ir.nodes import Argument, Constant, Op
 from lanewise.passes.aliasing import storage
 from lanewise.targets.cpu.private_copies import PrivateCopies
 from lanewise.targets.cpu.support import MAX_THREADS
+from lanewise.targets.llvm.addressing import Address
 from lanewise.targets.llvm.text import Operand, word
 from lanewise.types.scalars import Float, f64
 
@@ -51,7 +52,9 @@ def _outline(
 ) -> tuple[str, Operand]:
     """Make a task of the loop's body. Returns its name, and the context through which it gets what it needs."""
     inside = op.body.definitions()
-    operands = (value for inner in op.body.walk() for value in inner.operands)
+    operands = [value for inner in op.body.walk() for value in inner.operands]
+    # An address adds the constant of `x + 1` to its displacement, and so uses an `x` that no op in here names.
+    operands += [index for inner in op.body.walk() if inner.kind.accesses for index, _ in Address.of(inner).terms]
     captured = dict.fromkeys(
         value for value in operands if not isinstance(value, Constant | Argument) and value not in inside
     )
