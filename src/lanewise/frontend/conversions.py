@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from lanewise.errors import KernelTypeError
-from lanewise.frontend import coercions, host
+from lanewise.frontend import coercions, host, overloads
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import (
     Host,
@@ -104,6 +104,8 @@ def condition(tracer: Tracer, item: Item) -> Value:
         return tracer.builder.cast(item, u1)
     if isinstance(item, Value):
         raise KernelTypeError(f"a condition must be an integer, not {item.type}. Compare it, as in `x != 0`")
+    if isinstance(item, StructValue) and any(candidate.is_users for candidate in overloads.candidates(bool)):
+        return condition(tracer, overloads.resolve(tracer, bool, item))
     if isinstance(item, MatrixValue | StructValue):
         hint = " Reduce it with `.any()` or `.all()`" if isinstance(item, MatrixValue) else ""
         raise KernelTypeError(f"a condition must be a scalar, not {item.type}.{hint}")

@@ -11,6 +11,7 @@ from lanewise.frontend import calls, views
 from lanewise.frontend.expressions import evaluate_marked
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import Item
+from lanewise.ir import ops
 from lanewise.ir.nodes import Value
 
 
@@ -27,7 +28,13 @@ def as_cursor(tracer: Tracer, item: Item) -> Cursor | None:
         return None
     if not view.free_axes:
         raise KernelTypeError("a loop cannot run over an array that has no axes")
-    return Cursor(views.shape(tracer, view)[0], lambda index: tracer.load(views.subscript(tracer, view, [index])))
+    first = view.base.array.origin[view.free_axes[0]]
+
+    def item_at(count: Value) -> Item:
+        index = tracer.builder.apply(ops.ADD, count, first) if first else count
+        return tracer.load(views.subscript(tracer, view, [index]))
+
+    return Cursor(views.shape(tracer, view)[0], item_at)
 
 
 def evaluate(tracer: Tracer, node: ast.expr) -> tuple[Item, bool]:

@@ -36,15 +36,9 @@ class Rules:
 
 KERNEL_RULES = Rules(block_scope=True, parallel_loops=True, static_arguments=False)
 IMPLEMENTATION_RULES = Rules(block_scope=False, parallel_loops=False, static_arguments=True)
-NUMBA_RULES = replace(
-    IMPLEMENTATION_RULES,
-    numerics=NumbaNumerics(),
-    rebinds=True,
-    python_control=True,
-    numpy_arrays=True,
-    atomic_updates=False,
-    is_inherited=True,
-)
+# An extension must mean the same to all its callers, so only its numbers and its updates are left to them.
+EXTENSION_RULES = replace(IMPLEMENTATION_RULES, python_control=True, numpy_arrays=True)
+NUMBA_RULES = replace(EXTENSION_RULES, numerics=NumbaNumerics(), rebinds=True, atomic_updates=False, is_inherited=True)
 
 
 class Definition:
@@ -57,10 +51,10 @@ class Definition:
             raise KernelTypeError(f"expected a function made by `def`, not {function!r}")
         self.function = function
         self.name = function.__name__
-        self.rules = rules
         self.fast_math = fast_math
         # Library code reads nothing that can change, and its literals take the type of the other operand.
         self.in_library = str(function.__globals__.get("__name__")).startswith(LIBRARY_MODULES)
+        self.rules = IMPLEMENTATION_RULES if self.in_library and rules is EXTENSION_RULES else rules
         self.cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         self.source = Source(function)
         self.enclosing_names = {} if self.in_library else hints.enclosing_names(function)
@@ -92,7 +86,7 @@ class Definition:
 
     def rules_under(self, caller: Rules) -> Rules:
         """The rules that this function follows when it is called under those of `caller`."""
-        inherits = caller.is_inherited and self.rules is IMPLEMENTATION_RULES and not self.in_library
+        inherits = caller.is_inherited and self.rules in (IMPLEMENTATION_RULES, EXTENSION_RULES) and not self.in_library
         return caller if inherits else self.rules
 
     def take_receiver_by_reference(self) -> None:

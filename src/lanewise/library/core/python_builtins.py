@@ -13,7 +13,6 @@ from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import RUN_TIME, Item, LocalList, MatrixValue, StructValue, is_static
 from lanewise.ir.nodes import Value
 from lanewise.tensors import Matrix, Struct, Vector
-from lanewise.types import f64, i64, u1
 
 
 def _items(tracer: Tracer, iterable: Item) -> list[Item]:
@@ -84,13 +83,15 @@ def _combine_truths(tracer: Tracer, iterable: Item, combine: Item, result: Item)
 def _isinstance(tracer: Tracer, item: Item, classes: Item) -> Item:
     if not isinstance(item, RUN_TIME):
         return host.apply(tracer, isinstance, item, classes)
-    own: list[object] = [item.type, coercions.declared_type(item)]
+    declared = coercions.declared_type(item)
+    own: list[object] = [item.type, declared, *type(declared).__mro__]
     if isinstance(item, MatrixValue):
         own += [Matrix, Vector] if len(item.shape) == 1 else [Matrix]
     elif isinstance(item, StructValue):
         own.append(Struct)
-    elif isinstance(item, Value) and tracer.rules.numerics.widens:  # Python's numbers have these dtypes there
-        own += [item.dtype.numpy.type, {f64: float, i64: int, u1: bool}.get(item.dtype)]
+    elif isinstance(item, Value) and tracer.rules.python_control:
+        own += [kind for kind in (bool, int, float) if host.dtype_of(tracer, kind()) is item.dtype]
+        own.append(item.dtype.numpy.type)
     wanted = host.pin(tracer, classes)
     return any(kind in own for kind in (wanted if isinstance(wanted, tuple) else [wanted]))
 
