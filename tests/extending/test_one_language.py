@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from lanewise.dialects import arith
+from lanewise.dialects import types as T
 from lanewise.numba import cuda, extending, types
 
 
@@ -91,3 +93,81 @@ def test_an_overload_of_bool_makes_a_condition():
         return (1 if span(a[0], a[1]) else 0) + (2 if span(a[1], a[0]) else 0) + 4 * bool(a[1])
 
     assert results_of(count, np.array([1, 5], np.int32)) == [5] * 3
+
+
+@pytest.mark.parametrize("declare", [lw.func, cuda.jit(device=True), cuda.jit])
+def test_a_func_or_a_device_function_is_an_implementation(declare):
+    @declare
+    def twice(x):
+        return x * 2
+
+    def scaled(x): ...
+
+    extending.overload(scaled)(lambda x: twice)
+    assert results_of(extending.register_jitable(lambda a: scaled(a[0])), np.array([4.0])) == [8] * 3
+
+
+def test_a_method_of_a_type():
+    @extending.overload_classmethod(types.Integer, "width")
+    def width(cls):
+        bits = getattr(cls.instance_type, "bitwidth", 0)
+        return lambda cls: bits
+
+    @extending.register_jitable
+    def widths(a):
+        return a.dtype.width() + lw.i8.width() + types.Integer.width()
+
+    assert results_of(widths, np.zeros(1, np.int16)) == [24] * 3
+    with pytest.raises(AttributeError, match="width"):
+        results_of(widths, np.zeros(1, np.float32))
+
+
+def test_a_selector_insists_on_a_literal():
+    def shifted(x, n): ...
+
+    @extending.overload(shifted)
+    def select(x, n):
+        if not isinstance(n, types.IntegerLiteral):
+            raise extending.ForceLiteralArg({1})
+        factor = 1 << n.literal_value
+        return lambda x, n: x * factor
+
+    assert results_of(extending.register_jitable(lambda a: shifted(a[0], 3)), np.array([5])) == [40] * 3
+    with pytest.raises(lw.KernelTypeError, match="positions 1 must be static"):
+        results_of(extending.register_jitable(lambda a: shifted(3, a[0])), np.array([5]))
+
+
+def test_an_intrinsic_prefers_literals():
+    @extending.intrinsic(prefer_literal=True)
+    def is_literal(typingctx, x):
+        def codegen(builder, target, args, kwargs):
+            builder.store_var(target, arith.constant(lw.i32, int(isinstance(x, types.Literal))))
+
+        return lw.i32(x), codegen
+
+    function = extending.register_jitable(lambda a: 2 * is_literal(7) + is_literal(a[0]))
+    assert results_of(function, np.array([5])) == [2] * 3
+
+
+def test_an_array_type_is_spelled_by_its_class():
+    assert types.Array(lw.f32, 2, "C") == lw.f32[:, ::1] != types.Array(lw.f32, 2, "F")
+    with pytest.raises(ValueError, match="layout"):
+        types.Array(lw.f32, 2, "c")
+
+
+@pytest.mark.parametrize(
+    ("codegen", "advice"),
+    [
+        (lambda context, builder, sig, args: builder.fadd(args[0], args[0]), r"called as `codegen\(builder, target"),
+        (lambda builder, target, args, kwargs: arith.constant(T.f32, 1), r"Call it, as in `T.f32\(\)`"),
+    ],
+)
+def test_habits_from_elsewhere_get_advice(codegen, advice):
+    mistaken = extending.intrinsic(lambda typingctx, x: (lw.f32(x), codegen))
+    with pytest.raises(lw.KernelTypeError, match=advice):
+        results_of(mistaken, np.zeros(1))
+
+
+def test_an_unknown_option_is_refused_at_once():
+    with pytest.raises(TypeError, match=r"no option `fastmath`.*`jit_options`"):
+        extending.overload(len, fastmath=True)

@@ -5,8 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from lanewise.errors import KernelTypeError as TypingError
 from lanewise.extending.intrinsics import intrinsic, operation, signature
-from lanewise.extending.overloading import overload, overload_attribute, overload_method, register_jitable
-from lanewise.extending.typing import typeof
+from lanewise.extending.overloading import (
+    overload,
+    overload_attribute,
+    overload_classmethod,
+    overload_method,
+    register_jitable,
+)
+from lanewise.extending.typing import ForceLiteralArg, typeof
 from lanewise.frontend.overloads import Decline, Operands
 from lanewise.types import Conversion, Literal, Signature
 from lanewise.types.models import PrimitiveModel, StructModel, register_model, typeof_impl
@@ -34,6 +40,7 @@ __all__ = [
     "ConcreteTemplate",
     "Conversion",
     "Decline",
+    "ForceLiteralArg",
     "Literal",
     "Operands",
     "PrimitiveModel",
@@ -49,6 +56,7 @@ __all__ = [
     "operation",
     "overload",
     "overload_attribute",
+    "overload_classmethod",
     "overload_method",
     "refresh_registries",
     "register_jitable",

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import Any
 
 from lanewise.errors import KernelTypeError, Location
@@ -21,6 +21,8 @@ from lanewise.ir.nodes import Argument, Constant, Op, Region, Value
 from lanewise.types import Array, Integer, Literal, MatrixType, Scalar, StructType, ValueType, none
 from lanewise.types.models import ModelledType
 from lanewise.types.resolution import as_value_type
+
+_PROTOCOL = "A code generator is called as `codegen(builder, target, args, kwargs)`, and uses `lanewise.dialects`"
 
 
 class CodegenError(KernelTypeError):
@@ -78,10 +80,7 @@ class CodeBuilder(Builder):
 
     def load_var(self, variable: Variable) -> Any:
         if not isinstance(variable, Variable):
-            raise CodegenError(
-                f"`load_var` takes one of `args`, not {describe(variable)}. "
-                "A code generator is called as `codegen(builder, target, args, kwargs)`"
-            )
+            raise CodegenError(f"`load_var` takes one of `args`, not {describe(variable)}. {_PROTOCOL}")
         return as_held(variable.item)
 
     def load_vars(self, variables: Iterable[Variable]) -> list[Any]:
@@ -193,6 +192,8 @@ class CodeBuilder(Builder):
 
 
 def _has_no_model(fe_type: Any) -> CodegenError:
+    if isinstance(fe_type, FunctionType):
+        return CodegenError("expected a type, not a function. Call it, as in `T.f32()`")
     return CodegenError(f"{fe_type} has no values at run time. `register_model` gives a new type some")
 
 
@@ -223,7 +224,9 @@ def _reported(builder: CodeBuilder, error: Exception) -> CodegenError:
     while step is not None:
         steps.append((step.tb_frame, step.tb_lasti))
         step = step.tb_next
-    if not isinstance(error, CodegenError):
+    if isinstance(error, AttributeError) and isinstance(error.obj, Variable | CodeBuilder):
+        error = CodegenError(f"{error}. {_PROTOCOL}")  # classic Numba's has as many parameters, with other meanings
+    elif not isinstance(error, CodegenError):
         error = CodegenError(str(error) if isinstance(error, KernelTypeError) else f"{type(error).__name__}: {error}")
     diagnostics.blame(error, builder.locate(reversed(steps)))
     return error

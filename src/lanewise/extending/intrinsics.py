@@ -70,14 +70,18 @@ class _Intrinsic(Selecting):
         return declined[0]
 
 
-def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+def intrinsic(function: Callable[..., Any] | None = None, *, prefer_literal: bool = False) -> Callable[..., Any]:
     """`function(typingctx, *types)` returns a signature and `codegen(builder, target, args, kwargs)`, or None."""
+    if function is None:
+        return functools.partial(intrinsic, prefer_literal=prefer_literal)
 
     @functools.wraps(function)
     def kernel_scope_only(*args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"`{function.__name__}` is an intrinsic, so only a kernel can call it")
 
-    overloads.register(kernel_scope_only, _Intrinsic(function))
+    candidate = _Intrinsic(function)
+    candidate.prefer_literal = prefer_literal
+    overloads.register(kernel_scope_only, candidate)
     return kernel_scope_only
 
 

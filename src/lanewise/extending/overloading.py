@@ -15,19 +15,19 @@ from lanewise.errors import CompilationError, InternalError, KernelTypeError
 from lanewise.extending.codegen import CodegenError
 from lanewise.extending.typing import Keywords, Selecting, consult, converted, type_of, with_typed_matrices
 from lanewise.frontend import bodies, diagnostics, overloads
-from lanewise.frontend.definitions import EXTENSION_RULES, Definition
+from lanewise.frontend.definitions import EXTENSION_RULES, Definition, func_definition
 from lanewise.frontend.overloads import AttributeName, Candidate, Decline, MethodName, Operands
 from lanewise.frontend.paths import Known, Path
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import Item
-from lanewise.types import Signature, none
+from lanewise.types import Signature, TypeRef, none
 from lanewise.types.resolution import defaults
 
 F = TypeVar("F", bound=Callable[..., Any])
 Inline = str | Callable[..., bool]
 
-# Options of `cuda.jit` that mean nothing for a function that becomes part of its kernel.
-_IDLE_JIT_OPTIONS = ("cache", "device", "forceinline", "inline", "lineinfo", "opt")
+# These options of `cuda.jit` tune a GPU's code or its tools, and change no result.
+JIT_HINTS = ("cache", "forceinline", "inline", "launch_bounds", "lineinfo", "max_registers", "opt")
 _TARGETS = ("cuda", "generic")  # an overload for any other is ignored
 
 
@@ -50,7 +50,7 @@ class _Policy:
     def of(inline: Inline, jit_options: Mapping[str, Any]) -> _Policy:
         if inline not in ("never", "always") and not callable(inline):
             raise ValueError(f'inline must be "never", "always" or a cost function, not {inline!r}')
-        if unknown := jit_options.keys() - {"fastmath", "debug", *_IDLE_JIT_OPTIONS}:
+        if unknown := jit_options.keys() - {"fastmath", "debug", "device", *JIT_HINTS}:
             raise TypeError(f"{min(unknown)!r} is not an option of an implementation. There are `fastmath` and `debug`")
         return _Policy(inline, bool(jit_options.get("fastmath", True)), bool(jit_options.get("debug")))
 
@@ -167,10 +167,13 @@ class _Overload(Selecting):
             return chosen
         if isinstance(chosen, tuple) and len(chosen) == 2 and isinstance(chosen[0], Signature):
             imposed, chosen = chosen
-        if not isinstance(chosen, FunctionType):
+        definition = func_definition(chosen)
+        if definition is None and not isinstance(chosen, FunctionType):
             raise CodegenError(f"the selector at {self.where} must return a function or None, not {chosen!r}")
         if self.strict and self.is_users and not _takes_the_same(parameters, inspect.signature(chosen)):
             return Decline(f"its implementation takes {inspect.signature(chosen)}, and not {parameters}")
+        if definition is not None:  # a func or a device function keeps its own rules
+            return _Choice(definition, imposed)
         jitable = next((found for found in overloads.candidates(chosen) if isinstance(found, _Jitable)), None)
         fast_math = self.policy.fastmath and (jitable is None or jitable.policy.fastmath)
         return _Choice(Definition(chosen, EXTENSION_RULES, fast_math), imposed)
@@ -209,6 +212,8 @@ def _registrar(
     lowering_registry: object = None,
     **options: Any,
 ) -> Callable[[F], F]:
+    if unknown := options.keys() - {"strict", "prefer_literal", "elementwise"}:
+        raise TypeError(f"an overload has no option `{min(unknown)}`. Those of `cuda.jit` go in `jit_options`")
     policy = _Policy.of(inline, jit_options)
 
     def decorate(selector: F) -> F:
@@ -240,6 +245,11 @@ def overload(
 def overload_method(typ: Any, meth: str, **options: Any) -> Callable[[F], F]:
     """Give a method to a type, to a class of types or to a dataclass. The selector's first argument is the receiver."""
     return _registrar(MethodName(meth), typ, **options)
+
+
+def overload_classmethod(typ: Any, meth: str, **options: Any) -> Callable[[F], F]:
+    """Give a method to a type or a class of types itself. The selector's first argument is a `TypeRef`."""
+    return _registrar(MethodName(meth), TypeRef(typ), **options)
 
 
 def overload_attribute(typ: Any, attr: str, **options: Any) -> Callable[[F], F]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from lanewise.errors import KernelTypeError
@@ -28,11 +29,20 @@ from lanewise.frontend.values import (
 )
 from lanewise.ir.nodes import Value
 from lanewise.options import Options
-from lanewise.types import Container, Float, Type, f64
+from lanewise.types import Container, Float, Type, TypeRef, f64
 from lanewise.types.literals import literal, tuple_type
+from lanewise.types.patterns import distance
 from lanewise.types.resolution import as_value_type
 
 Keywords = tuple[tuple[str, Any], ...]
+
+
+class ForceLiteralArg(KernelTypeError):
+    """Raised by a selector that needs the values of the arguments at these positions. It then gets its literal try."""
+
+    def __init__(self, arg_indices: Iterable[int]) -> None:
+        positions = ", ".join(map(str, sorted(arg_indices)))
+        super().__init__(f"the arguments at positions {positions} must be static. Use a global or a `Template`")
 
 
 class Selecting(Candidate):
@@ -42,6 +52,10 @@ class Selecting(Candidate):
 
     def receives(self, tracer: Tracer, receiver: Item) -> bool:
         wanted = self.receiver
+        if isinstance(wanted, TypeRef):
+            named, typ = unwrap(receiver), wanted.instance_type
+            is_named = named is typ or (isinstance(named, Type) and distance(typ, named) < math.inf)
+            return is_named and host.pin(tracer, receiver) is named
         if _is_container(receiver):
             if not isinstance(wanted, type) or not (wanted is Container or isinstance(receiver.value, wanted)):
                 return False

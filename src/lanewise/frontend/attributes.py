@@ -35,7 +35,7 @@ from lanewise.frontend.values import (
 from lanewise.ir.builder import extent_value
 from lanewise.tensors.scope import KernelScopeError, refusing_host_indexing
 from lanewise.tensors.swizzles import swizzle
-from lanewise.types import MatrixType, Scalar, StructType, i32, i64
+from lanewise.types import MatrixType, Scalar, StructType, Type, i32, i64
 
 _MISSING = object()
 
@@ -54,7 +54,10 @@ def attribute(tracer: Tracer, owner: Item, name: str) -> Item:
         return found
     if is_passed_tensor(owner):
         return _of_tensor(tracer, owner, name)
-    if isinstance(owner, str | list | Host) and (found := _overloaded(tracer, owner, name)) is not _MISSING:
+    if (
+        isinstance(owner, str | list | Host | Type | type)
+        and (found := _overloaded(tracer, owner, name)) is not _MISSING
+    ):
         return found
     return _of_static(tracer, owner, name)
 

@@ -35,9 +35,18 @@ class Block(NamedTuple):
 
 
 class Array(Type):
-    """Made by `array_type`."""
+    """Made by `array_type`. As in Numba, `Array(f32, 2, "C")` is another spelling of `f32[:, ::1]`."""
 
     __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __new__(cls, dtype: Any, ndim: Any, layout: Any, *rest: Any) -> Any:
+        from lanewise.types.parameters import ArrayPattern
+
+        if rest:
+            return super().__new__(cls)
+        if layout not in ("C", "F", "A"):
+            raise ValueError(f'the layout of an array is "C", "F" or "A", not {layout!r}')
+        return ArrayPattern(dtype, ndim, layout=layout)
 
     def __init__(
         self, element: ValueType, origin: tuple[int, ...], blocks: tuple[Block, ...], is_field: bool, writable: bool

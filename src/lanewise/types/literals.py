@@ -100,6 +100,8 @@ def literal(value: Any) -> Literal:
             return NumberClass(value)
         case Type():
             return TypeRef(value)
+        case type() if issubclass(value, Type):
+            return TypeRef(value)
     return Function(value) if callable(value) else Literal(value)
 
 

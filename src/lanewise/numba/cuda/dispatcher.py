@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lanewise import types
+from lanewise.extending.overloading import JIT_HINTS
 from lanewise.frontend.definitions import HostOnly, as_func, mark_as_func
 from lanewise.frontend.kernels import TracedKernel, trace_kernel
 from lanewise.frontend.record import History
@@ -20,8 +21,6 @@ from lanewise.types import Signature
 
 _FORALL_THREADS = 256
 _MAX_CONFIGURATIONS = 1024
-# These tune a GPU's code or its tools, and change no result.
-_HINTS = ("cache", "forceinline", "inline", "launch_bounds", "lineinfo", "max_registers", "opt")
 
 
 class _GridKernel(Kernel):
@@ -104,7 +103,7 @@ def jit(func_or_sig: Any = None, device: bool = False, debug: Any = None, fastma
 
     It is compiled for the types of its arguments, unless a signature such as `void(float32[:], int64)` gives them.
     """
-    if unknown := [name for name in hints if name not in _HINTS]:
+    if unknown := [name for name in hints if name not in JIT_HINTS]:
         raise TypeError(f"`cuda.jit` does not support the option `{unknown[0]}`")
     is_signature = isinstance(func_or_sig, Signature | str | tuple | list)
     declared = _signature(func_or_sig) if is_signature else None
