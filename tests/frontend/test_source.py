@@ -106,6 +106,32 @@ def test_editing_the_file_does_not_change_a_func_that_was_already_defined(tmp_pa
     assert both() == 21
 
 
+FACTORY = "import lanewise as lw\ndef make():\n @lw.kernel\n def k() -> int: return {}\n return k\n"
+
+
+@pytest.mark.parametrize("edited", [FACTORY.format(20), "\n\n" + FACTORY.format(1), FACTORY.format("(")])
+def test_a_factory_makes_the_same_kernel_after_its_file_is_edited(edited, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(FACTORY.format(1))
+    make = runpy.run_path(str(script))["make"]
+    make()
+    script.write_text(edited)
+    assert make()() == 1
+
+
+def test_a_kernel_whose_text_was_lost_to_an_edit_is_refused(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(FACTORY.format(1))
+    make = runpy.run_path(str(script))["make"]
+    script.write_text(FACTORY.format(1) + "# another part of the file\n")
+    assert make()() == 1
+    script.write_text(FACTORY.format(20))
+    make = runpy.run_path(str(script))["make"]
+    script.write_text(FACTORY.format(300))
+    with pytest.raises(lw.KernelSyntaxError, match="has been edited since Python loaded it"):
+        make()
+
+
 def test_a_kernel_without_source_says_so():
     namespace = {"lw": lw}
     exec("@lw.kernel\ndef k():\n    pass", namespace)

@@ -5,14 +5,25 @@ from __future__ import annotations
 import ast
 import functools
 import linecache
+import os
+import time
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from lanewise.errors import KernelSyntaxError
 
 FunctionNode = ast.FunctionDef | ast.Lambda
 _LOCATED = (ast.stmt, ast.expr)
+_STARTED = time.time()
+
+
+class _Version(NamedTuple):
+    lines: list[str]
+    is_new: bool  # it was written while this program ran
+
+
+_versions: dict[str, list[_Version]] = {}  # each text that a file was seen to have, from the latest
 
 
 class Source:
@@ -21,8 +32,7 @@ class Source:
     def __init__(self, function: FunctionType) -> None:
         self.code = function.__code__
         self.file = self.code.co_filename
-        linecache.checkcache(self.file)
-        self._lines = linecache.getlines(self.file, function.__globals__)
+        self._lines = _read(function)
 
     @property
     def text(self) -> str:
@@ -64,6 +74,45 @@ class Source:
         if name.startswith("__") and not name.endswith("__") and (owner := self._found[1].lstrip("_")):
             return f"_{owner}{name}"
         return name
+
+
+def _read(function: FunctionType) -> list[str]:
+    """The lines from which Python compiled a function. Its file may have been edited before its `def` ran."""
+    code = function.__code__
+    file = code.co_filename
+    linecache.checkcache(file)
+    lines = linecache.getlines(file, function.__globals__)
+    versions = _versions.setdefault(file, [])
+    if not versions or versions[0].lines != lines:
+        versions.insert(0, _Version(lines, _was_written_since_start(file)))
+    if not versions[0].is_new:
+        return lines
+    for version in versions:
+        if code in _compile("".join(version.lines)):
+            return version.lines
+    raise KernelSyntaxError(
+        f"cannot read the source of `{code.co_name}`, because {file} has been edited since Python loaded it. "
+        "Start the program again"
+    )
+
+
+def _was_written_since_start(file: str) -> bool:
+    try:
+        return _STARTED < os.stat(file).st_mtime <= time.time()
+    except OSError:  # such as a notebook cell
+        return False
+
+
+@functools.lru_cache(maxsize=32)
+def _compile(text: str) -> frozenset[CodeType]:
+    """The code of every function in a text."""
+    try:
+        found = [compile(text, "<edited>", "exec", dont_inherit=True)]
+    except (SyntaxError, ValueError):
+        return frozenset()
+    for code in found:
+        found += (inner for inner in code.co_consts if isinstance(inner, CodeType))
+    return frozenset(found)
 
 
 @functools.lru_cache(maxsize=32)
