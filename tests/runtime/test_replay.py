@@ -334,6 +334,28 @@ def test_the_declarations_of_containers_are_seen(project):
         project.run()
 
 
+def test_a_final_enum_that_gains_a_method_is_refused_although_the_kernel_is_cached(project):
+    main = """
+        from helper import Mode
+
+        @dataclasses.dataclass(frozen=True)
+        class Config:
+            mode: typing.Final[Mode]
+
+        @lw.kernel
+        def k(config: Config) -> int:
+            return config.mode.value
+
+        result = k(Config(Mode.ON))
+    """
+    plain = "class Mode(enum.Enum):\n ON = 3\n"
+    project.write(main=main, helper=plain)
+    assert [project.run(), project.run()] == [(3, COMPILED), (3, LOADED)]
+    project.write(helper=plain + " def label(self): ...")
+    with pytest.raises(lw.KernelTypeError, match="must be plain"):
+        project.run()
+
+
 def test_a_loaded_kernel_still_guards_and_lifts_as_a_compiled_one_does(project):
     project.write(
         main="""

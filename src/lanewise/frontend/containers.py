@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import reprlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -43,9 +44,7 @@ from lanewise.types.resolution import as_value_type
 def receive_argument(tracer: Tracer, kernel: Definition, given: Host, annotation: Any) -> Item:
     value, name = given.value, str(given.path)
     if hints.is_container(annotation):
-        declarations.check_dataclass(annotation, value, name, kernel, tracer.options)
-        details = map(Known, (name, kernel, tracer.options))
-        tracer.record.assume(paths.call(declarations.check_dataclass, Known(annotation), given.path, *details), None)
+        _check(tracer, declarations.check_dataclass, annotation, given, name, kernel, tracer.options)
     elif annotation is Template:
         declarations.refuse_templated_floats(value, name, tracer.options)
         if hints.is_container(type(value)) and not (
@@ -53,6 +52,12 @@ def receive_argument(tracer: Tracer, kernel: Definition, given: Host, annotation
         ):
             _deprecate_template(tracer, kernel, name, type(value))
     return receive(tracer, given, annotation)
+
+
+def _check(tracer: Tracer, check: Callable[..., None], *arguments: Item) -> None:
+    """Run a check now, and in each process that replays the record, so that a warm start refuses what this would."""
+    check(*map(unwrap, arguments))
+    tracer.record.assume(paths.call(check, *map(host.path_of, arguments)), None)
 
 
 def _deprecate_template(tracer: Tracer, kernel: Definition, name: str, cls: type) -> None:
@@ -85,7 +90,7 @@ def receive(tracer: Tracer, given: Host, annotation: Any) -> Item:
     elif isinstance(annotation, hints.Unresolved) and is_number(value):
         raise KernelTypeError(f"{name}: {annotation.reason}. Define that name at the top of its module")
     elif hints.is_final(annotation):
-        declarations.check_final_value(value, str(given.path), tracer.options)
+        _check(tracer, declarations.check_final_value, given, str(given.path), tracer.options)
         tracer.record.require_value(given)
         return Host(value, given.path)  # however often it changes, it is never passed
     elif annotation is Template and _is_plain_number(value):
