@@ -1,5 +1,8 @@
 import concurrent.futures
+import gc
+import inspect
 import re
+import weakref
 
 import numpy as np
 import pytest
@@ -101,3 +104,48 @@ def test_inspect_shows_each_stage_without_launching():
     assert Grid.cells[0] == 0
     with pytest.raises(ValueError, match="stage must be one of ir, llvm, asm, report"):
         Grid().fill.inspect(1.0, stage="ast")
+
+
+@lw.data_oriented
+class Counter:
+    def __init__(self):
+        self.counts = lw.field(lw.i32, 4)
+
+    @lw.func
+    def next(self, i):
+        if i == 0:
+            return 0
+        return self.counts[i] + 1
+
+    @lw.kernel
+    def step(self, weights: lw.types.ndarray()) -> float:
+        """Count once more."""
+        total = 0
+        for i in self.counts:
+            self.counts[i] = self.next(i)
+            total += lw.Vector([weights[i], 1]).norm()
+        return total
+
+
+def test_a_bound_kernel_is_like_a_bound_method():
+    counter = Counter()
+    step = counter.step
+    assert (step.__name__, step.__qualname__, step.__doc__) == ("step", "Counter.step", "Count once more.")
+    assert list(inspect.signature(step).parameters) == ["weights"]
+    assert step in {counter.step}
+    assert step != Counter().step
+    assert step.variant_count == Counter.step.variant_count
+
+
+def test_the_launch_that_compiles_keeps_no_argument_alive():
+    lw.reset()
+    counter, weights = Counter(), np.zeros(4, np.float32)
+    references = [weakref.ref(given) for given in (counter, counter.counts, weights)]
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1 << 30)  # so that no collection happens by chance
+    try:
+        assert counter.step(weights) == 4
+        del counter, weights
+        assert [reference() for reference in references] == [None] * 3
+    finally:
+        gc.set_threshold(*thresholds)

@@ -159,7 +159,20 @@ class Kernel(HostOnly):
 
 
 class BoundKernel(functools.partial[Any], HostOnly):
-    """A kernel that is a method, with its object."""
+    # A kernel with its first argument: the object of a method, or the geometry of a grid.
+    __doc__ = property(lambda self: self.func.__doc__)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("__name__", "__qualname__", "variant_count"):
+            raise AttributeError(f"a bound kernel has no attribute {name!r}")
+        return getattr(self.func, name)
+
+    def __eq__(self, other: object) -> bool:
+        """As for a bound method, so that a list of callbacks can find one again."""
+        return isinstance(other, BoundKernel) and self.func is other.func and self.args[0] is other.args[0]
+
+    def __hash__(self) -> int:
+        return hash((self.func, id(self.args[0])))
 
     def inspect(self, *args: Any, **kwargs: Any) -> str:
         assert isinstance(self.func, Kernel)

@@ -29,3 +29,4 @@ def compiling() -> Iterator[None]:
             sys.setrecursionlimit(limit)
             if was_collecting:
                 gc.enable()
+                gc.collect(0)  # a trace leaves cycles that hold its arguments, and all of them are still young
