@@ -320,6 +320,7 @@ CLASSES = """
     @lw.data_oriented(template_primitives={static})
     class Object:
         gain = 0.1
+        _qd_unused = object()
 """
 
 

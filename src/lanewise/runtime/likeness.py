@@ -15,12 +15,11 @@ from typing import Any
 from lanewise.cache.encoding import Codec, NotPortableError
 from lanewise.cache.store import digest
 from lanewise.frontend import overloads
+from lanewise.frontend.declarations import PASSES_NUMBERS
 from lanewise.frontend.definitions import Definition, HostOnly, func_definition
 from lanewise.frontend.source import Source
 from lanewise.types import BaseTuple, Container, Literal, StructType
 from lanewise.types.literals import literal, tuple_type
-
-_MARKS = ("_lanewise", "_qd_")  # how the attributes start that say how the members of a class are passed
 
 
 class Acquaintances(Codec):
@@ -99,10 +98,10 @@ def _traits(value: Any) -> Any:
         case overloads.Candidate() if (traits := value.traits()) is not None:
             return traits
         case type():
-            marks = tuple(item for item in vars(value).items() if item[0].startswith(_MARKS))
+            passes_numbers = vars(value).get(PASSES_NUMBERS)
             is_frozen = getattr(vars(value).get("__dataclass_params__"), "frozen", None)
             funcs = tuple(name for name, item in vars(value).items() if func_definition(item))  # one may be an operator
-            return value.__module__, value.__qualname__, value.__bases__, is_frozen, marks, funcs
+            return value.__module__, value.__qualname__, value.__bases__, is_frozen, passes_numbers, funcs
     if (origin := typing.get_origin(value)) is not None:
         return origin, typing.get_args(value)
     if type(value).__module__ == "typing":
