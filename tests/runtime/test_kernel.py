@@ -149,3 +149,11 @@ def test_the_launch_that_compiles_keeps_no_argument_alive():
         assert [reference() for reference in references] == [None] * 3
     finally:
         gc.set_threshold(*thresholds)
+
+
+def test_a_parameter_cannot_hide_a_variable_of_the_launcher():
+    with pytest.raises(lw.KernelSyntaxError, match="rename `_lw_table`"):
+
+        @lw.kernel
+        def k(_lw_table: int):
+            pass

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from itertools import compress
 from typing import Any, NamedTuple
 
-from lanewise.errors import CompilationError, InternalError, KernelNameError
+from lanewise.errors import CompilationError, InternalError, KernelNameError, KernelSyntaxError
 from lanewise.frontend import paths
 from lanewise.frontend.definitions import KERNEL_RULES, ArgumentMismatchError, Definition, HostOnly
 from lanewise.frontend.kernels import Interface, TracedKernel, parameter_annotations, trace_kernel
 from lanewise.frontend.record import History
 from lanewise.runtime import session
 from lanewise.runtime.descriptors import method_descriptor
-from lanewise.runtime.launchers import MISSING, Launcher, launcher_factory
+from lanewise.runtime.launchers import MISSING, OWN_PREFIX, Launcher, launcher_factory
 from lanewise.targets.compiling import compiling
 from lanewise.targets.cpu import inspect_kernel
 from lanewise.targets.executable import Executable
@@ -49,6 +49,8 @@ class Kernel(HostOnly):
         functools.update_wrapper(self, definition.function)
         self._definition = definition
         parameters = definition.signature.parameters
+        if reserved := [name for name in parameters if name.startswith(OWN_PREFIX)]:
+            raise KernelSyntaxError(f"rename `{reserved[0]}`: a kernel's parameter cannot start with `{OWN_PREFIX}`")
         own = {name: MISSING if p.default is p.empty else p.default for name, p in parameters.items()}
         self._defaults = dict.fromkeys(leading, MISSING) | own
         self.forget()

@@ -26,6 +26,7 @@ Launcher = Callable[..., Any]
 OnMiss = Callable[[tuple[Any, ...]], Any]
 
 MISSING = object()  # the default of a parameter that has none
+OWN_PREFIX = "_lw_"  # of every name in a launcher that is not a parameter
 
 _MAX_CALL_ARGUMENTS = 30  # CPython passes more than this through a list, which is slower
 
