@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -54,6 +55,17 @@ def test_an_interrupted_demo_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(SystemExit, match="130"):
         cli.main(["demo", "--output", str(output)])
     assert output.read_bytes() == b"old"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the owner is not checked there")
+def test_cache_info_says_when_the_directory_is_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("LW_OFFLINE_CACHE", "1")
+    directory = tmp_path / f"user-{os.geteuid()}"
+    directory.mkdir()
+    for mode, is_off in (0o700, False), (0o770, True):
+        directory.chmod(mode)
+        cli.main(["cache", "info", "--path", str(tmp_path)])
+        assert ("turned off" in capsys.readouterr().out) == is_off
 
 
 def test_cache_info_and_clear(tmp_path, monkeypatch, capsys):

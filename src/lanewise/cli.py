@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -47,7 +48,8 @@ def _manage_cache(action: str, path: str | None) -> None:
     files = store.files()
     contents = f"{len(files):,} entries, {_mebibytes(sum(file.size for file in files))}"
     if action == "info":
-        state = "" if options.offline_cache else ". The cache is turned off"
+        is_refused = os.path.lexists(store.directory) and not store.is_usable
+        state = "" if options.offline_cache and not is_refused else ". The cache is turned off"
         print(f"{store.directory}: {contents} of at most {_mebibytes(store.limit)}{state}")
     elif left := store.clear():
         sys.exit(f"cannot remove {left:,} of the entries in {store.directory}")
