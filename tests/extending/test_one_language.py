@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from lanewise.dialects import arith
+from lanewise.dialects import arith, llvm
 from lanewise.dialects import types as T
 from lanewise.numba import cuda, extending, types
 
@@ -160,6 +160,9 @@ def test_an_array_type_is_spelled_by_its_class():
     [
         (lambda context, builder, sig, args: builder.fadd(args[0], args[0]), r"called as `codegen\(builder, target"),
         (lambda builder, target, args, kwargs: arith.constant(T.f32, 1), r"Call it, as in `T.f32\(\)`"),
+        (lambda *_: 1 if arith.cmpi("eq", *[arith.constant(lw.i32, 0)] * 2) else 0, "Python cannot test"),
+        (lambda *_: arith.sitofp(lw.f32, arith.constant(lw.i4, 1)), "does not take i4. Widen it"),
+        (lambda *_: llvm.call_intrinsic(lw.i4, "llvm.bitreverse", [arith.constant(lw.i4, 1)]), "take or give i4"),
     ],
 )
 def test_habits_from_elsewhere_get_advice(codegen, advice):
@@ -171,3 +174,32 @@ def test_habits_from_elsewhere_get_advice(codegen, advice):
 def test_an_unknown_option_is_refused_at_once():
     with pytest.raises(TypeError, match=r"no option `fastmath`.*`jit_options`"):
         extending.overload(len, fastmath=True)
+
+
+def test_a_device_function_is_debugged_by_itself():
+    @cuda.jit(device=True, debug=True)
+    def positive(x):
+        assert x > 0, "it is not positive"
+        return x
+
+    @cuda.jit
+    def kernel(a):
+        a[0] = positive(a[0])
+        assert a[0] > 5
+
+    kernel[1, 1](np.ones(1))
+    with pytest.raises(AssertionError, match="it is not positive"):
+        kernel[1, 1](np.zeros(1))
+
+
+def test_a_type_that_is_half_made_says_what_it_lacks():
+    class Nameless(types.Type):
+        def __init__(self): ...
+
+    def construct(typ):
+        results_of(extending.register_jitable(lambda a: typ(a[0])), np.zeros(1))
+
+    with pytest.raises(lw.KernelTypeError, match="`register_model`"):
+        construct(types.Type("bare"))
+    with pytest.raises(lw.KernelTypeError, match=r"`Nameless` must call `super\(\).__init__"):
+        construct(Nameless())

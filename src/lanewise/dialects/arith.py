@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lanewise.dialects.operands import Builder, alike, each, elementwise, numeric, numeric_type, read_as, truncated
-from lanewise.extending.codegen import CodeBuilder, CodegenError, current_builder
+from lanewise.extending.codegen import CodeBuilder, CodegenError, Operation, current_builder
 from lanewise.frontend.values import MatrixValue
 from lanewise.ir import nodes, ops
 from lanewise.ir.messages import Message
@@ -86,7 +86,7 @@ minimumf = elementwise("arith.minimumf", Float, 2, _keeping_nan(ops.MIN))
 maximumf = elementwise("arith.maximumf", Float, 2, _keeping_nan(ops.MAX))
 
 
-# Comparisons.
+# Comparisons. They give an `Operation`, which refuses a Python `if`, where a bare value would always pass.
 
 CmpIPredicate = enum.IntEnum("CmpIPredicate", "eq ne slt sle sgt sge ult ule ugt uge", start=0)
 CmpFPredicate = enum.IntEnum("CmpFPredicate", "OEQ OGT OGE OLT OLE ONE ORD UEQ UGT UGE ULT ULE UNE UNO")
@@ -117,7 +117,7 @@ def cmpi(predicate: Any, lhs: Any, rhs: Any) -> Any:
     def compare(*pair: Value) -> Value:
         return _ordered(builder, name[-2:], *(read_as(builder, value, name.startswith("s")) for value in pair))
 
-    return each(compare, *alike("arith.cmpi", (lhs, rhs), Integer))
+    return Operation([each(compare, *alike("arith.cmpi", (lhs, rhs), Integer))])
 
 
 def cmpf(predicate: Any, lhs: Any, rhs: Any) -> Any:
@@ -128,7 +128,7 @@ def cmpf(predicate: Any, lhs: Any, rhs: Any) -> Any:
             return _ordered(builder, name[1:], a, b)
         return builder.logical_not(_ordered(builder, _OPPOSITES[name[1:]], a, b))
 
-    return each(compare, *alike("arith.cmpf", (lhs, rhs), Float))
+    return Operation([each(compare, *alike("arith.cmpf", (lhs, rhs), Float))])
 
 
 def select(condition: Any, true_value: Any, false_value: Any) -> Any:

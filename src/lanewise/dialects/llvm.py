@@ -116,6 +116,9 @@ def _foreign(name: str, foreign: ops.Foreign, result: Any, args: Sequence[Any]) 
     parts = wanted.members.values() if isinstance(wanted, types.StructType) else [wanted] if wanted else []
     if not all(isinstance(part, types.Scalar) for part in parts):
         raise CodegenError(f"`{name}` gives a scalar or a struct of scalars, not {wanted}")
-    op = builder.emit(ops.FOREIGN, [operands.scalar(name, arg) for arg in args], list(parts), foreign)
+    given = [operands.scalar(name, arg) for arg in args]
+    if narrow := [dtype for dtype in (*parts, *(value.dtype for value in given)) if dtype.leaves[0].is_narrow]:
+        raise CodegenError(f"`{name}` cannot take or give {narrow[0]}. Convert it with `builder.mlir_convert`")
+    op = builder.emit(ops.FOREIGN, given, list(parts), foreign)
     op.location = builder.authors_line()
     return wanted and with_scalars(conversions.zero(builder.tracer, wanted), op.results)

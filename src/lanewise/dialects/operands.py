@@ -76,6 +76,8 @@ def read_as(builder: CodeBuilder, value: Value, signed: bool | None) -> Value:
         return builder.apply(ops.NEG, builder.cast(value, i8)) if signed else builder.cast(value, u8)
     if signed is None or isinstance(value.type, Float):
         return value
+    if value.dtype.is_narrow:
+        raise CodegenError(f"this op does not take {value.type}. Widen it with `builder.mlir_convert`")
     return builder.cast(value, integer(value.dtype.bitwidth, signed))
 
 

@@ -49,6 +49,13 @@ class Operation:
             raise CodegenError(f"this op has {len(self.results)} results, not one. Use `.results`")
         return self.results[0]
 
+    @property
+    def type(self) -> Any:
+        return self.result.type
+
+    def __bool__(self) -> bool:
+        raise CodegenError("Python cannot test what is known only at run time. Use `arith.select` or `scf.IfOp`")
+
 
 @dataclass(eq=False)
 class Block:

@@ -62,13 +62,7 @@ class _Policy:
             callee = FunctionInfo(definition.source.node, Signature(None, types))
             inline = bool(diagnostics.on_host(self.inline, tracer.builder.location, caller, callee))
             tracer.record.is_replayable = False  # the cost function can look at anything
-        options, specialisations = tracer.options, tracer.specialisations
-        if self.debug and not options.debug:
-            tracer.options, tracer.specialisations = dataclasses.replace(options, debug=True), {}
-        try:
-            return bodies.call(tracer, definition, args, kwargs, inline)
-        finally:
-            tracer.options, tracer.specialisations = options, specialisations
+        return bodies.call(tracer, definition, args, kwargs, inline)
 
 
 class _Jitable(Candidate):
@@ -80,7 +74,7 @@ class _Jitable(Candidate):
 
     @functools.cached_property
     def definition(self) -> Definition:
-        return Definition(self.function, EXTENSION_RULES, self.policy.fastmath)
+        return Definition(self.function, EXTENSION_RULES, self.policy.fastmath, self.policy.debug)
 
     def traits(self) -> tuple[Any, ...]:
         return self.policy, self.definition
@@ -176,7 +170,7 @@ class _Overload(Selecting):
             return _Choice(definition, imposed)
         jitable = next((found for found in overloads.candidates(chosen) if isinstance(found, _Jitable)), None)
         fast_math = self.policy.fastmath and (jitable is None or jitable.policy.fastmath)
-        return _Choice(Definition(chosen, EXTENSION_RULES, fast_math), imposed)
+        return _Choice(Definition(chosen, EXTENSION_RULES, fast_math, self.policy.debug), imposed)
 
 
 def _takes_the_same(selector: inspect.Signature, implementation: inspect.Signature) -> bool:

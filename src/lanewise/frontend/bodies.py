@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Container, Hashable, Iterator
 from typing import Any
 
 from lanewise.errors import CompilationError, KernelSyntaxError, KernelTypeError
@@ -45,6 +46,9 @@ library_specialisations: dict[Hashable, Specialisation | None] = {}
 def call(
     tracer: Tracer, definition: Definition, args: tuple[Item, ...], kwargs: dict[str, Item], inline: bool = False
 ) -> Item:
+    if definition.debug and not tracer.options.debug:
+        with _debugging(tracer):
+            return call(tracer, definition, args, kwargs, inline)
     rely_on(tracer, definition)
     rules = definition.rules_under(tracer.rules)
     given = definition.bind(args, kwargs)
@@ -85,6 +89,16 @@ def call(
         del known[key]  # it reached the user's code, whose reads belong in the record of each kernel
     op = tracer.builder.emit(ops.CALL, scalars(arguments), found.function.result_types, found.function)
     return with_scalars(found.result, op.results)
+
+
+@contextlib.contextmanager
+def _debugging(tracer: Tracer) -> Iterator[None]:
+    options, specialisations = tracer.options, tracer.specialisations
+    tracer.options, tracer.specialisations = dataclasses.replace(options, debug=True), {}
+    try:
+        yield
+    finally:
+        tracer.options, tracer.specialisations = options, specialisations
 
 
 def bind_parameters(tracer: Tracer, arguments: dict[str, Item], literals: Container[str] = ()) -> None:

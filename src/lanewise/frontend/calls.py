@@ -37,7 +37,7 @@ from lanewise.frontend.values import (
 from lanewise.ir.nodes import Value
 from lanewise.tensors import Tensor
 from lanewise.tensors.scope import KernelScopeError, refusing_host_indexing
-from lanewise.types import Template, ValueType, u1
+from lanewise.types import Template, Type, ValueType, u1
 from lanewise.types.resolution import as_value_type
 
 _RANDOM_MODULES = re.compile(r"(numpy\.)?random\b")
@@ -180,6 +180,8 @@ def _run_foreign(tracer: Tracer, callee: Item, args: tuple[Item, ...], kwargs: d
         given = next(leaf for leaf in leaves((args, kwargs)) if not is_static(leaf))
         if hints.is_container(value) or is_data_oriented(value):
             advice = "Declare the class with lanewise's `dataclass` to make its values in a kernel"
+        elif isinstance(value, Type):
+            advice = "Give the type a data model with `register_model` to make its values in a kernel"
         elif isinstance(getattr(value, "__self__", None), list | dict | set):
             advice = "A kernel cannot change a container on the host. Write to a field"
         else:

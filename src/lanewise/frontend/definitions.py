@@ -44,7 +44,7 @@ NUMBA_RULES = replace(EXTENSION_RULES, numerics=NumbaNumerics(), rebinds=True, a
 class Definition:
     """A kernel, a func or the implementation of an overload."""
 
-    def __init__(self, function: Any, rules: Rules, fast_math: bool = True) -> None:
+    def __init__(self, function: Any, rules: Rules, fast_math: bool = True, debug: bool = False) -> None:
         if isinstance(function, staticmethod | classmethod | property):
             raise KernelTypeError(f"`@{type(function).__name__}` must be written above `@kernel` or `@func`, not below")
         if not isinstance(function, FunctionType):
@@ -52,6 +52,7 @@ class Definition:
         self.function = function
         self.name = function.__name__
         self.fast_math = fast_math
+        self.debug = debug  # it and all that it calls are checked, whatever the option says
         # Library code reads nothing that can change, and its literals take the type of the other operand.
         self.in_library = str(function.__globals__.get("__name__")).startswith(LIBRARY_MODULES)
         self.rules = IMPLEMENTATION_RULES if self.in_library and rules is EXTENSION_RULES else rules
@@ -82,7 +83,7 @@ class Definition:
         owner = self.cells["__class__"].cell_contents if "__class__" in self.cells else None
         names = tuple(sorted(self.enclosing_names))
         annotations = tuple(self.annotations.items())
-        return self.name, self.source, self.rules, self.fast_math, parameters, annotations, names, owner
+        return self.name, self.source, self.rules, self.fast_math, self.debug, parameters, annotations, names, owner
 
     def rules_under(self, caller: Rules) -> Rules:
         """The rules that this function follows when it is called under those of `caller`."""

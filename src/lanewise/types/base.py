@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import enum
+import functools
 import threading
 import weakref
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, cast
 
 import numpy as np
+
+from lanewise.errors import KernelTypeError
 
 if TYPE_CHECKING:
     from lanewise.types.scalars import Scalar
@@ -33,11 +36,15 @@ class Signature(NamedTuple):
 class Type:
     """The type of anything that exists while a kernel runs. Types of one class are equal if their keys are."""
 
-    name: str
     interned_as: tuple[Any, ...] = ()  # the arguments of `interned`, if that made it
 
     def __init__(self, name: str) -> None:
         self.name = name
+
+    @functools.cached_property
+    def name(self) -> str:
+        """Reached only if no constructor has set it."""
+        raise KernelTypeError(f"the constructor of `{type(self).__name__}` must call `super().__init__(name=...)`")
 
     @property
     def key(self) -> Hashable:

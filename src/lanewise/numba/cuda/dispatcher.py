@@ -27,7 +27,6 @@ class _GridKernel(Kernel):
     """Its first argument is a `Geometry`."""
 
     def __init__(self, definition: CudaDefinition) -> None:
-        self._debug = definition.debug
         self._define(definition, GEOMETRY)
 
     def _selectors(self) -> list[bool]:
@@ -38,7 +37,7 @@ class _GridKernel(Kernel):
 
     def _trace(self, arguments: dict[str, Any], history: History) -> TracedKernel:
         options = session.current().options
-        if self._debug:
+        if self._definition.debug:
             options = dataclasses.replace(options, debug=True, check_out_of_bound=True)
         return trace_kernel(self._definition, arguments, options, history, trace_grid)
 

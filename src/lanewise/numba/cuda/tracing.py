@@ -30,8 +30,7 @@ class CudaDefinition(Definition):
     """A function under `cuda.jit`. Only a signature declares its types: Python's annotations mean nothing."""
 
     def __init__(self, function: Any, declared: Signature | None, fast_math: bool, debug: bool) -> None:
-        super().__init__(function, NUMBA_RULES, fast_math)
-        self.debug = debug
+        super().__init__(function, NUMBA_RULES, fast_math, debug)
         self.annotations = {}
         if declared is not None:
             names = list(self.signature.parameters)
@@ -40,9 +39,6 @@ class CudaDefinition(Definition):
             self.annotations = dict(zip(names, declared.args, strict=True))
             if declared.return_type not in (None, void):
                 self.annotations["return"] = declared.return_type
-
-    def traits(self) -> tuple[Any, ...]:
-        return *super().traits(), self.debug
 
 
 def trace_grid(tracer: Tracer, definition: Definition, arguments: dict[str, Any]) -> TracedKernel:
