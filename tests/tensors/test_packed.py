@@ -117,6 +117,37 @@ def test_host_values_keep_their_types_and_lose_nothing_unasked():
         lw.ndarray(np.complex64, 1)
 
 
+def test_numpy_holds_arrays_and_members_that_have_no_dtype_of_their_own():
+    Record = lw.types.struct(scale=lw.f8ue4m3, count=lw.i6, weight=lw.tf32)
+
+    @lw.kernel
+    def fill(records: lw.types.ndarray(Record, 1)):
+        for i in records:
+            records[i] = Record(-3, lw.cast(33, lw.i6), 1.0001)
+
+    records = np.zeros(1, Record.numpy)
+    fill(records)
+    assert records.tolist() == [(3, -31, 1)]
+    for dtype, given, doubled in (lw.tf32, [1, 2, 3], [2, 4, 6]), (lw.u6, [1, 2, 33], [2, 4, 2]):
+        cells = np.array([given], dtype.numpy)
+        doubler(lw.Array[dtype, 3])(cells)
+        assert cells.tolist() == [doubled]
+    with pytest.raises(TypeError, match="its words, 4 of uint16"):
+        doubler(lw.Array[lw.u6, 8])(np.zeros((1, 8), np.uint8))
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_scalars_of_ml_dtypes_are_arguments_of_any_type_that_holds_them():
+    @lw.kernel
+    def total(a: lw.i32, b: lw.u4, c: lw.f32, d: lw.f8e4m3) -> lw.f32:
+        return a + b + c + d
+
+    assert total(1, 2, 3, 4) == 10
+    assert total(ml_dtypes.int4(-1), ml_dtypes.uint2(2), ml_dtypes.bfloat16(3), ml_dtypes.bfloat16(4)) == 8
+    with pytest.raises(TypeError, match="`d` is declared as f8e4m3, but it is given a complex"):
+        total(1, 2, 3, 4j)
+
+
 def test_empty_arrays_dlpack_and_the_scalars_of_ml_dtypes_are_exchanged():
     @lw.kernel
     def fill(t: lw.types.ndarray(lw.Array[lw.f16, 4]), x: lw.bf16, n: lw.i4):

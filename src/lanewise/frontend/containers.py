@@ -111,8 +111,8 @@ def _pass_value(record: Record, given: Host, wanted: ValueType) -> Item:
     name = f"`{given.path}`"
     if isinstance(wanted, Scalar):
         _check_number(given.value, wanted, name, wanted)
-        # Packing would take any object for a u1, and no NumPy boolean for an integer.
-        if wanted is u1 or isinstance(given.value, np.bool_):
+        # Packing would take any object for a u1, and for an integer no NumPy boolean or scalar of ml_dtypes.
+        if wanted is u1 or (isinstance(given.value, np.generic) and not isinstance(given.value, np.number)):
             return record.scalar(paths.call(_check_number, given.path, *map(Known, (wanted, name, wanted))), wanted)
         return record.scalar(given.path, wanted)
     for number, leaf in zip(_flatten(wanted, given.value, name), wanted.leaves, strict=True):

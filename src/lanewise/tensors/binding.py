@@ -144,11 +144,15 @@ def _describe_numpy(cells: Cells, wanted: NDArray, name: str) -> tuple[Array, by
         if ndim < 0 or 0 in cells.shape[ndim:]:
             raise ValueError(f"{name} is declared as {wanted}, but the shape {cells.shape} holds no such elements")
         element = shaped(cells.shape[ndim:], element)
-    if isinstance(declared, StructType) and flat_members(declared) == flat_members(element):
-        element = declared  # which brings its methods
+    if isinstance(declared, StructType) and _member_dtypes(declared) == _member_dtypes(element):
+        element = declared  # which brings its methods, and the members that are held in another dtype
     array, words = describe(element, {(): cells}, (0,) * ndim)
     wanted.check(array, name)
     return array, words
+
+
+def _member_dtypes(value_type: ValueType) -> dict[Path, np.dtype[Any]]:
+    return {path: member.numpy for path, member in flat_members(value_type).items()}
 
 
 def _as_arrays(cells: Cells, array: PackedArray, name: str) -> Cells:
@@ -156,7 +160,8 @@ def _as_arrays(cells: Cells, array: PackedArray, name: str) -> Cells:
     if array.is_plain:
         dtypes, form = [array.dtype.numpy], f"{array.n} of {array.dtype.numpy}"
     else:
-        dtypes = [dtype for dtype in (np.dtype(np.uint8), array.words.dtype.numpy) if dtype != array.dtype.numpy]
+        dtypes = [array.words.dtype.numpy]
+        dtypes += [np.dtype(np.uint8)] * (array.dtype.numpy != np.uint8)  # those of a u6 would be its elements
         dtypes += [FLOAT4_PAIR] * (array.dtype is f4e2m1)
         form = f"its words, {array.words.n} of {array.words.dtype.numpy}"
     has_run = cells.ndim and cells.shape[-1] * cells.itemsize == array.words.nbytes

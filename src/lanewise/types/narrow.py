@@ -54,10 +54,10 @@ class Narrow(Scalar):
 
     def passed_bits(self, number: Any) -> int:
         """For an argument of a kernel, which must neither wrap nor overflow."""
-        number = number.item() if isinstance(number, np.generic) else number
+        is_finite = math.isfinite(number)  # first, because it refuses all that is not a real number
         bits = self.to_bits(number)
         held = self.from_bits(bits)
-        if held != operator.index(number) if isinstance(self, Integer) else math.isinf(held) > math.isinf(number):
+        if held != operator.index(number) if isinstance(self, Integer) else is_finite and math.isinf(held):
             raise OverflowError
         return bits
 
