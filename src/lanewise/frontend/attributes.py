@@ -68,7 +68,7 @@ def _has_member(tracer: Tracer, array: Item, name: str) -> bool:
 
 
 def _no_attribute(tracer: Tracer, owner: Item, name: str) -> KernelAttributeError:
-    if isinstance(owner, StructValue) and not owner.type.is_opaque:
+    if isinstance(owner, StructValue) and owner.type.shows_members:
         hint = f", only {', '.join([*owner.members, *owner.type.methods])}"
     else:
         hint = did_you_mean(name, overloads.member_names(tracer, owner))
@@ -123,7 +123,7 @@ def _of_matrix(owner: Item, name: str) -> Item:
 
 
 def _of_struct(tracer: Tracer, owner: StructValue, name: str) -> Item:
-    if name in owner.members and not owner.type.is_opaque:
+    if name in owner.members and owner.type.shows_members:
         return owner.members[name]
     if name not in owner.type.methods:
         return _MISSING

@@ -130,7 +130,9 @@ _OWN_ATTRIBUTES = frozenset({"_type", "_entries", "_names", "_tensors", "_index"
 
 def construct(value_type: ValueType, /, *args: Any, **members: Any) -> Any:
     """What calling a type gives in host scope."""
-    if isinstance(value_type, PackedArray) and not members:
+    if isinstance(value_type, PackedArray):
+        if members:
+            raise KernelSyntaxError(f"{value_type} takes its elements, or one number for all of them, by position")
         words = value_type.words_for(args[0] if len(args) == 1 else args) if args else 0
         return convert(value_type, {value_type.member: words})
     if isinstance(value_type, StructType):

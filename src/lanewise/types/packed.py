@@ -27,6 +27,7 @@ class PackedArray(StructType):
     """
 
     host_class: ClassVar[type]  # of its values in host scope
+    shows_members = False
 
     def __init__(self, dtype: Scalar, n: int, alignment: int | None) -> None:
         bits = dtype.bitwidth

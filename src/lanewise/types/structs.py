@@ -40,6 +40,11 @@ class StructType(ValueType):
     def alignment(self) -> int:
         return self._alignment
 
+    @property
+    def shows_members(self) -> bool:
+        """Whether they are attributes of its values in kernels."""
+        return not self.is_opaque
+
     def __getattr__(self, name: str) -> Any:
         """Static methods and constants of the class body."""
         methods = vars(self).get("methods", {})

@@ -211,3 +211,20 @@ def test_a_narrow_argument_must_fit_at_every_launch():
     for arguments in (8, 0), (0.5, 0), (0, 1e39), (0, "1"):
         with pytest.raises(lw.ArgumentTypeError):
             echo(*arguments)
+
+
+def test_the_words_are_no_attribute_and_a_misspelt_method_gets_a_hint():
+    @lw.kernel
+    def misspells(a: Nibbles):
+        a.siz()
+
+    @lw.kernel
+    def names_the_words(a: Nibbles):
+        print(a.i4x3)
+
+    with pytest.raises(AttributeError, match="Did you mean `size`"):
+        misspells(Nibbles())
+    with pytest.raises(AttributeError, match="no attribute `i4x3`"):
+        names_the_words(Nibbles())
+    with pytest.raises(lw.KernelSyntaxError, match="by position"):
+        Nibbles(x=1)
