@@ -16,7 +16,6 @@ from lanewise.ir.nodes import Constant, Elementwise, Op, OpKind, Region, Value, 
 from lanewise.tensors.conversion import Cells, as_number, readable, stored
 from lanewise.tensors.matrices import Matrix, Vector, typed
 from lanewise.tensors.values import Struct, typed_struct
-from lanewise.types.base import ValueType
 from lanewise.types.matrices import MatrixType
 from lanewise.types.packed import (
     CONSTANTS,
@@ -28,14 +27,14 @@ from lanewise.types.packed import (
     viewed_words,
 )
 from lanewise.types.resolution import resolve
-from lanewise.types.scalars import Float, Scalar
+from lanewise.types.scalars import Float, Scalar, f64, i64
 
 
 def _operator(functor: functors.Functor, *, reflected: bool = False) -> Callable[..., Any]:
     def method(*operands: Any) -> Any:
         if not all(isinstance(operand, Array) or np.ndim(operand) == 0 for operand in operands):
             return NotImplemented
-        return apply(functor, operands[::-1] if reflected else operands)
+        return apply(functor, *(operands[::-1] if reflected else operands))
 
     return method
 
@@ -204,9 +203,16 @@ class _Evaluator(Builder):
         return Op(kind)
 
 
-def apply(functor: functors.Functor, operands: Sequence[Any], dtypes: Sequence[ValueType] = (), **options: Any) -> Any:
-    """A functor of arrays and numbers. If there are only numbers, their types are `dtypes`."""
-    common = operands_type([x._type for x in operands if isinstance(x, Array)] or dtypes)
+def shared_type(operands: Sequence[Any], default: Scalar) -> Any:
+    """That of the arrays, else of the NumPy scalars. Python numbers have none, so by themselves they take `default`."""
+    arrays = [x._type for x in operands if isinstance(x, Array)]
+    return operands_type(arrays or [resolve(x.dtype) for x in operands if isinstance(x, np.generic)] or [default])
+
+
+def apply(functor: functors.Functor, *operands: Any, **options: Any) -> Any:
+    """A functor of arrays and numbers."""
+    are_integers = all(isinstance(operand, int) for operand in operands) and functor not in functors.FLOATS_ONLY
+    common = shared_type(operands, i64 if are_integers else f64)
     element, count = element_of(common), common.n if isinstance(common, PackedArray) else 1
     functors.check_accepts(functor, element)
 

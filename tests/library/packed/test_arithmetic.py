@@ -239,3 +239,16 @@ def test_the_code_is_whole_registers_without_calls(dtype, model):
     assert re.search(r"(mul|madd\d+)ps", loop)
     assert not re.search(r"call|ss\t%|pextr", loop)
     assert ("vcvtps2ph" in text) is (dtype is lw.f16 and model == "x86-64-v3")
+
+
+def test_the_ordinary_functions_treat_an_array_on_the_host_as_a_kernel_does():
+    Nibbles = lw.Array[lw.i4, 3]
+
+    @lw.kernel
+    def clamped(a: Nibbles) -> Nibbles:
+        return lw.min(lw.max(a, 0), 5, 3)
+
+    a = Nibbles(-8, 2, 7)
+    assert lw.min(lw.max(a, 0), 5, 3) == clamped(a) == Nibbles(0, 2, 3)
+    with pytest.raises(TypeError, match=r"not an Array: use its `to_vector\(\)`"):
+        lw.sqrt(lw.make_array(4.0))

@@ -13,16 +13,18 @@ from lanewise.frontend import calls, conversions, host
 from lanewise.frontend.overloads import Decline, Operands, lowers
 from lanewise.frontend.tracer import Tracer
 from lanewise.frontend.values import Item, is_number, is_scalar, is_static, leaves
-from lanewise.ir import ops
+from lanewise.ir import functors, ops
 from lanewise.ir.nodes import Elementwise, Value
 from lanewise.library.core.casts import cast
-from lanewise.tensors import Matrix, Vector
+from lanewise.tensors import Matrix, Vector, packed
 from lanewise.types import Float, u1
 from lanewise.types.promotion import counting
 
 
 def on_host(ufunc: Callable[..., Any], *operands: Any) -> Any:
     """A NumPy function of Python numbers, vectors and matrices. It gives one of these, and never warns."""
+    if any(isinstance(operand, packed.Array) for operand in operands):
+        raise TypeError("this function takes numbers, vectors and matrices, and not an Array: use its `to_vector()`")
     with np.errstate(all="ignore"):
         result = np.asarray(ufunc(*map(np.asarray, operands)))
     if any(isinstance(operand, Matrix) for operand in operands):
@@ -57,12 +59,17 @@ def ceil(x: Any, dtype: Any = None) -> Any:
 
 def minimum(*values: Any) -> Any:
     """The smallest of two or more values. A NaN loses to a number."""
-    return functools.reduce(functools.partial(on_host, np.fmin), values)
+    return functools.reduce(functools.partial(_extremum, np.fmin, functors.minimum), values)
 
 
 def maximum(*values: Any) -> Any:
     """The largest of two or more values. A NaN loses to a number."""
-    return functools.reduce(functools.partial(on_host, np.fmax), values)
+    return functools.reduce(functools.partial(_extremum, np.fmax, functors.maximum), values)
+
+
+def _extremum(ufunc: np.ufunc, functor: functors.Functor, a: Any, b: Any) -> Any:
+    is_packed = isinstance(a, packed.Array) or isinstance(b, packed.Array)
+    return packed.apply(functor, a, b) if is_packed else on_host(ufunc, a, b)
 
 
 def select(cond: Any, x1: Any, x2: Any) -> Any:

@@ -7,8 +7,6 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from lanewise.errors import KernelTypeError
 from lanewise.frontend import conversions, host, packed, places
 from lanewise.frontend.overloads import Decline, lowers
@@ -22,69 +20,62 @@ from lanewise.library import core
 from lanewise.library.elementary import rsqrt
 from lanewise.library.packed.registering import Function, for_arrays
 from lanewise.tensors import packed as on_host
-from lanewise.types import Integer, ValueType, f64, i64
+from lanewise.types import Integer, ValueType
 from lanewise.types.packed import PackedArray, check_literal, element_of, operands_type
-from lanewise.types.resolution import resolve
 
 
 def plus(a: Any, b: Any) -> Any:
-    return _on_host(functors.plus, a, b)
+    return on_host.apply(functors.plus, a, b)
 
 
 def minus(a: Any, b: Any) -> Any:
-    return _on_host(functors.minus, a, b)
+    return on_host.apply(functors.minus, a, b)
 
 
 def multiplies(a: Any, b: Any) -> Any:
-    return _on_host(functors.multiplies, a, b)
+    return on_host.apply(functors.multiplies, a, b)
 
 
 def divides(a: Any, b: Any) -> Any:
     """A quotient of integers is truncated, as in C++."""
-    return _on_host(functors.divides, a, b)
+    return on_host.apply(functors.divides, a, b)
 
 
 def negate(a: Any) -> Any:
-    return _on_host(functors.negate, a)
+    return on_host.apply(functors.negate, a)
 
 
 def absolute_value(a: Any) -> Any:
-    return _on_host(functors.absolute_value, a)
+    return on_host.apply(functors.absolute_value, a)
 
 
 def maximum(a: Any, b: Any, propagate_nan: bool = False) -> Any:
     """A NaN loses to a number, unless it is to propagate. Zero is above minus zero."""
-    return _on_host(functors.maximum, a, b, propagate_nan=propagate_nan)
+    return on_host.apply(functors.maximum, a, b, propagate_nan=propagate_nan)
 
 
 def minimum(a: Any, b: Any, propagate_nan: bool = False) -> Any:
     """A NaN loses to a number, unless it is to propagate. Minus zero is below zero."""
-    return _on_host(functors.minimum, a, b, propagate_nan=propagate_nan)
+    return on_host.apply(functors.minimum, a, b, propagate_nan=propagate_nan)
 
 
 def multiply_add(a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, rounded once."""
-    return _on_host(functors.multiply_add, a, b, c)
+    return on_host.apply(functors.multiply_add, a, b, c)
 
 
 def multiply_add_relu0(a: Any, b: Any, c: Any) -> Any:
     """`multiply_add`, or zero where that is negative. A NaN stays."""
-    return _on_host(functors.multiply_add_relu0, a, b, c)
+    return on_host.apply(functors.multiply_add_relu0, a, b, c)
 
 
 def inverse_square_root(a: Any) -> Any:
-    return _on_host(functors.inverse_square_root, a)
+    return on_host.apply(functors.inverse_square_root, a)
 
 
 def reciprocal_approximate(a: Any) -> Any:
     """`1 / a`, which a target may approximate."""
-    return _on_host(functors.reciprocal_approximate, a)
-
-
-def _on_host(functor: Functor, *operands: Any, **options: Any) -> Any:
-    are_integers = all(isinstance(operand, int) for operand in operands) and functor not in functors.FLOATS_ONLY
-    dtypes = [resolve(operand.dtype) for operand in operands if isinstance(operand, np.generic)]
-    return on_host.apply(functor, operands, dtypes or [i64 if are_integers else f64], **options)
+    return on_host.apply(functors.reciprocal_approximate, a)
 
 
 def typed_operands(tracer: Tracer, operands: Sequence[Item]) -> tuple[ValueType, list[Item]]:
@@ -128,11 +119,14 @@ def _lower(function: Function, functor: Functor, *aliases: Function) -> None:
     def extremum(tracer: Tracer, a: Item, b: Item, propagate_nan: Item = False) -> Item:
         return _apply(functor, tracer, a, b, propagate_nan=host.truth(tracer, propagate_nan))
 
+    def of_several(tracer: Tracer, a: Item, b: Item, *more: Item) -> Item:
+        return functools.reduce(functools.partial(binary, tracer), (a, b, *more))
+
     lowering = (
         extremum if function in (maximum, minimum) else (unary, binary, ternary)[function.__code__.co_argcount - 1]
     )
     lowers(function)(lowering)
-    for_arrays(*aliases)(binary if lowering is extremum else lowering)
+    for_arrays(*aliases)(of_several if lowering is extremum else lowering)
 
 
 def _update(functor: Functor, tracer: Tracer, place: Item, operand: Item) -> Decline | None:

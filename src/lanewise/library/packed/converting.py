@@ -23,10 +23,10 @@ from lanewise.library.packed.registering import for_arrays
 from lanewise.tensors import Matrix, Vector
 from lanewise.tensors.conversion import as_cells, as_number, readable
 from lanewise.tensors.matrices import typed
-from lanewise.tensors.packed import Array, on_words
+from lanewise.tensors.packed import Array, on_words, shared_type
 from lanewise.types import Float, Integer, Scalar, ValueType, encodings, f16, f32, f64, i32, u1
 from lanewise.types.narrow import cast_cells, format_of, from_codes, unsigned_like
-from lanewise.types.packed import PackedArray, check_literal, operands_type, packed_array
+from lanewise.types.packed import PackedArray, check_literal, packed_array
 from lanewise.types.promotion import common_type, literal_type
 from lanewise.types.resolution import resolve, resolve_scalar
 
@@ -35,9 +35,8 @@ def make_array(*values: Any) -> Any:
     """The Array of these values, which have one type. Literals take it."""
     if not values:
         raise _needs_a_value()
-    dtypes = [resolve_scalar(value.dtype) for value in values if isinstance(value, np.generic)]
     numbers = [as_number(value) for value in values]
-    dtype = operands_type(dtypes or [common_type(map(literal_type, numbers))])
+    dtype = shared_type(values, common_type(map(literal_type, numbers)))
     return packed_array(dtype, len(values))([check_literal(number, dtype) for number in numbers])
 
 
