@@ -1,3 +1,4 @@
+import copy
 import subprocess
 import sys
 
@@ -158,3 +159,14 @@ def test_empty_arrays_dlpack_and_the_scalars_of_ml_dtypes_are_exchanged():
     for target in tensor, np.ones((0, 4), np.float16):
         fill(target, ml_dtypes.bfloat16(2), ml_dtypes.int4(-3))
     assert np.from_dlpack(tensor).tolist() == [[-6] * 4] * 2
+
+
+@pytest.mark.parametrize("alignment", [128, 4096, 1 << 14])
+@pytest.mark.parametrize("count", [1, 200])
+def test_a_tensor_starts_where_its_elements_may(alignment, count):
+    tensor = lw.ndarray(lw.AlignedArray[lw.f32, 3, alignment], count)
+    tensor.fill(1)
+    doubler(tensor.dtype)(tensor)
+    for each in tensor, *(copy.deepcopy(tensor) for _ in range(8)):
+        assert each.raw_data().ctypes.data % alignment == 0
+        assert each.to_numpy().tolist() == [[2] * 3] * count

@@ -104,7 +104,7 @@ class Tensor:
         self.from_numpy(other.to_numpy(copy=None))
 
     def __deepcopy__(self, memo: object) -> Self:
-        blocks = {path: duplicate(cells) for path, cells in self._blocks.items()}
+        blocks = {path: duplicate(cells, self.element_type.alignment) for path, cells in self._blocks.items()}
         return type(self)(self.element_type, blocks, self._origin, self.layout)
 
     def __reduce__(self) -> NoReturn:

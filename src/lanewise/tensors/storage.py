@@ -66,13 +66,14 @@ def allocate(element: ValueType, shape: tuple[int, ...], layout: Sequence[int] |
     for path, member in members.items():
         inner = [len(shape) + axis for axis in range(member.numpy.ndim)]
         order = inner + outer if arrangement is Layout.SOA and not path else outer + inner
-        blocks[path] = _zeros(member.numpy.base, shape + member.numpy.shape, order)
+        blocks[path] = _zeros(member.numpy.base, shape + member.numpy.shape, order, member.alignment)
     return blocks
 
 
-def duplicate(cells: Cells) -> Cells:
+def duplicate(cells: Cells, alignment: int) -> Cells:
     """A copy in new storage, with its axes in the same order."""
-    result = _zeros(cells.dtype, cells.shape, sorted(range(cells.ndim), key=lambda axis: -cells.strides[axis]))
+    order = sorted(range(cells.ndim), key=lambda axis: -cells.strides[axis])
+    result = _zeros(cells.dtype, cells.shape, order, alignment)
     result[...] = cells
     return result
 
@@ -86,15 +87,16 @@ def _allocated_bytes(nbytes: int) -> int:
     return (STAGGER_PERIOD if nbytes >= STAGGERED_BYTES else CACHE_LINE) + nbytes + PADDING
 
 
-def _zeros(dtype: np.dtype[Any], shape: tuple[int, ...], order: Sequence[int]) -> Cells:
+def _zeros(dtype: np.dtype[Any], shape: tuple[int, ...], order: Sequence[int], alignment: int) -> Cells:
     """A zeroed, aligned and padded array whose axes lie in memory in `order`, outermost first."""
     nbytes = dtype.itemsize * math.prod(shape)
     period, phase = (STAGGER_PERIOD, next(_staggers)) if nbytes >= STAGGERED_BYTES else (CACHE_LINE, 0)
+    size = _allocated_bytes(nbytes) + max(alignment - period, 0)
     try:
-        memory = np.zeros(_allocated_bytes(nbytes), np.uint8)  # the system zeroes large ones page by page, on use
+        memory = np.zeros(size, np.uint8)  # the system zeroes large ones page by page, on use
     except (MemoryError, ValueError):
         raise MemoryError(f"cannot allocate {nbytes:,} bytes for a tensor of shape {shape}") from None
-    start = (phase - memory.ctypes.data) % period
+    start = (phase - phase % alignment - memory.ctypes.data) % max(period, alignment)
     cells = np.ndarray([shape[axis] for axis in order], dtype, memory, start)
     return cells.transpose(np.argsort(order).tolist())
 
