@@ -6,7 +6,6 @@ from functools import partial
 
 from lanewise.ir.memory import Buffer
 from lanewise.ir.nodes import Function
-from lanewise.ir.printer import show
 from lanewise.options import CpuOptions
 from lanewise.passes.aliasing import Aliasing, Pair
 from lanewise.passes.dead_code import remove_dead_code
@@ -22,7 +21,6 @@ from lanewise.targets.cpu.narrow_axes import serialise_narrow_axes
 from lanewise.targets.cpu.reports import Site
 from lanewise.targets.cpu.schedule import schedule_loops
 from lanewise.targets.cpu.short_integers import shorten_integers
-from lanewise.targets.cpu.summary import summarise
 from lanewise.targets.cpu.versions import split_interiors
 
 
@@ -55,6 +53,9 @@ def generate(
 
 
 def show_stage(kernel: Function, options: CpuOptions, stage: str) -> str:
+    from lanewise.ir.printer import show
+    from lanewise.targets.cpu.summary import summarise
+
     machine, aliasing = machine_for(options.cpu_model), Aliasing()
     lowered = lower(kernel, options, aliasing)
     if stage == "ir":

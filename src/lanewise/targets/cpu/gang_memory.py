@@ -34,7 +34,8 @@ class GangMemory:
         self.runs = runs
         self.exclusive = exclusive  # whether this thread has an accumulated storage to itself
         self.used = loop.body.uses()
-        self.prefetches = needs_prefetch(loop.body)
+        self.is_edge = loop.attribute.is_edge  # then it seldom runs, and less code is worth more than speed
+        self.prefetches = needs_prefetch(loop.body) and not self.is_edge
         self.interleaver = Interleaver(gang, {} if loop.attribute.tail is ops.Tail.MASKED else runs, loop.body)
 
     def is_private(self, access: Op) -> bool:
@@ -214,7 +215,9 @@ class GangMemory:
             return code.store(flat, pointer)
         mask = gang.arithmetic.as_bits(gang.mask)
         # Without mask registers a masked store is slow enough to be worth a branch.
-        for all_active in (False,) if gang.machine.has_mask_registers else gang.cases(gang.all_active()):
+        for all_active in (
+            (False,) if gang.machine.has_mask_registers or self.is_edge else gang.cases(gang.all_active())
+        ):
             if all_active:
                 code.store(flat, pointer)
             elif gang.machine.can_mask_memory(dtype.nbytes):

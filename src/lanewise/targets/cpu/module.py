@@ -27,7 +27,9 @@ class Module:
         self.functions: list[FunctionText] = []
         self.foreign_calls: list[ForeignCall] = []
         self._outlined: dict[Function, str] = {}
-        main = ThreadEmitter(self, self.new_function("main", _LAUNCH, TABLE, RESULTS), _LAUNCH, TABLE)
+        main = ThreadEmitter(
+            self, self.new_function("main", _LAUNCH, TABLE, RESULTS, hint="alwaysinline"), _LAUNCH, TABLE
+        )
         if _has_unknown_cost(kernel.body):
             main.code.call("void", "lw.let_go", _LAUNCH)
         main.emit_body(kernel.body, RESULTS)
@@ -39,8 +41,10 @@ class Module:
     def __str__(self) -> str:
         return "\n".join([declarations(), *self.globals, *map(str, self.functions)])
 
-    def new_function(self, name: str, *parameters: Operand, linkage: str = "internal") -> FunctionText:
-        self.functions.append(FunctionText(f"{linkage} i32 @{name}({', '.join(map(str, parameters))}) {_ATTRIBUTES}"))
+    def new_function(self, name: str, *parameters: Operand, linkage: str = "internal", hint: str = "") -> FunctionText:
+        self.functions.append(
+            FunctionText(f"{linkage} i32 @{name}({', '.join(map(str, parameters))}) {hint} {_ATTRIBUTES}")
+        )
         return self.functions[-1]
 
     def new_task(self) -> tuple[str, FunctionText]:
@@ -55,7 +59,8 @@ class Module:
                 value: Operand(element_type(value.dtype), f"%p{i}") for i, value in enumerate(function.body.arguments)
             }
             nothing = Operand("ptr", "null")
-            emitter = ThreadEmitter(self, self.new_function(name, RESULTS, *parameters.values()), nothing, nothing)
+            code = self.new_function(name, RESULTS, *parameters.values(), hint="noinline optnone")  # it rarely runs
+            emitter = ThreadEmitter(self, code, nothing, nothing)
             emitter.values |= parameters
             emitter.emit_body(function.body, RESULTS)
         return self._outlined[function]

@@ -80,6 +80,7 @@ def _module(source: str, machine: Machine) -> Iterator[Any]:
         with module, llvm.create_pipeline_tuning_options() as tuning:
             passes = llvm.create_new_module_pass_manager()
             passes.add_sroa_pass()
+            passes.add_always_inliner_pass()
             passes.add_simplify_cfg_pass()
             passes.run(module, llvm.create_pass_builder(target, tuning))
             yield module
