@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,8 @@ def divide(_: Float, a: float, b: float) -> float:
 
 
 def truncated_quotient(_: Integer, a: int, b: int) -> int:
-    return int(Fraction(a, b or 1))
+    size = abs(a) // (abs(b) or 1)
+    return size if (a < 0) == (b < 0) else -size
 
 
 def minimum(_: Scalar, a: float, b: float) -> float:
@@ -46,7 +46,7 @@ def fused_multiply_add(dtype: Float, a: float, b: float, c: float) -> float:
         return a * b + c
     if not math.isfinite(c):
         return c
-    return _round_once(dtype, Fraction(a) * Fraction(b) + Fraction(c))
+    return _round_once(dtype, a, b, c)
 
 
 def convert(source: Scalar, target: Scalar, a: Any) -> Any:
@@ -55,15 +55,18 @@ def convert(source: Scalar, target: Scalar, a: Any) -> Any:
     if isinstance(target, Integer):
         return int(a) if math.isfinite(a) else 0
     assert isinstance(target, Float)
-    return _round_once(target, Fraction(a)) if isinstance(source, Integer) else a
+    return _round_once(target, a, 1, 0) if isinstance(source, Integer) else a
 
 
 def reinterpret(source: Scalar, target: Scalar, a: Any) -> Any:
     return np.array(a, source.numpy).view(target.numpy).item()
 
 
-def _round_once(dtype: Float, exact: Fraction) -> float:
-    """A Python float that wraps to the value of `dtype` nearest to `exact`."""
+def _round_once(dtype: Float, a: float, b: float, c: float) -> float:
+    """A Python float that wraps to the value of `dtype` nearest to the exact `a * b + c`."""
+    from fractions import Fraction  # it brings `decimal`, which a warm start does without
+
+    exact = Fraction(a) * Fraction(b) + Fraction(c)
     try:
         nearest = float(exact)
     except OverflowError:

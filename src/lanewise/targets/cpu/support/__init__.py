@@ -8,6 +8,7 @@ from __future__ import annotations
 import ctypes
 import os
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -30,6 +31,7 @@ COPY_HEADER_BYTES = 64  # before each private copy, to say whether it is in use
 
 _SPIN_MICROSECONDS = 200  # how long an idle worker stays awake
 _POLL_MICROSECONDS = 50_000  # how often the launching thread looks for Ctrl-C
+_HANDOVER_SECONDS = 5e-5  # the helper waits this long for the GIL after each of its many calls into LLVM
 _COPY_BYTES_PER_UPDATE = 32  # filling and merging more than this costs more than an atomic does
 _MAX_COPY_BYTES = 1 << 30
 _POOL_BYTES = 128 * (2 + MAX_THREADS)
@@ -103,6 +105,8 @@ def loading() -> Iterator[None]:
     """The first time, LLVM compiles the support code on another thread while this one runs the passes."""
     with ExitStack() as stack:
         if not _library.cache_info().currsize:
+            stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+            sys.setswitchinterval(_HANDOVER_SECONDS)
             helper = threading.Thread(target=_library)
             helper.start()
             stack.callback(helper.join)
