@@ -12,11 +12,12 @@ from functools import partial
 from lanewise.ir import ops
 from lanewise.ir.nodes import Elementwise, Op, Region, Value
 from lanewise.targets.cpu.gang import Gang
+from lanewise.targets.cpu.halves import Halves, joined_in, split_from
 from lanewise.targets.cpu.runs import Run
 from lanewise.targets.llvm.addressing import Address
 from lanewise.targets.llvm.arithmetic import element_type
 from lanewise.targets.llvm.text import Operand, vector_type, word
-from lanewise.types.scalars import u1
+from lanewise.types.scalars import u1, u16, u32
 
 Record = tuple[Value, ...]  # the components that one lane has side by side
 
@@ -34,6 +35,8 @@ class Interleaver:
         self.stores: dict[Op, Record] = {}  # by the anchors of their runs
         self.loads: dict[Op, list[Record]] = {}  # by the first load of each
         self.vectors: dict[Record, list[Operand]] = {}  # as many as a record has components
+        self.recut: dict[Record, Record] = {}  # the same bytes, as words for halves or as halves for words
+        self.glue: set[Op] = set()  # the ops that recutting replaces
 
         candidates = {}
         for op in body.ops:
@@ -42,6 +45,7 @@ class Interleaver:
                 if self.collect(stored, found := dict[Record, None]()):
                     candidates[op] = stored, found
         computed = {value.op for _, found in candidates.values() for record in found for value in record if value.op}
+        computed |= self.glue
         stores = {store for anchor in candidates for store in runs[anchor].slots}
         other_uses = {value for op in body.walk() if op not in computed and op not in stores for value in op.operands}
         for anchor, (stored, found) in candidates.items():
@@ -67,6 +71,8 @@ class Interleaver:
         """Add the records that make up `record`, if it can be computed interleaved."""
         if record in found or self.is_leaf(record):
             return True
+        if self.collect_recut(record, found):
+            return True
         sources = [value.op for value in record if value.op in self.position and value.op]
         signatures = {(op.kind, op.attribute, op.results[0].type, *(x.type for x in op.operands)) for op in sources}
         if len(sources) < len(record) or len(signatures) > 1 or len(found) > _MAX_OPS:
@@ -77,6 +83,20 @@ class Interleaver:
             return len(groups) == 1 and None not in groups and self.is_dense([*sources])
         operands = zip(*(op.operands for op in sources), strict=True)
         return isinstance(sources[0].kind, Elementwise) and all(self.collect(inner, found) for inner in operands)
+
+    def collect_recut(self, record: Record, found: dict[Record, None]) -> bool:
+        """Like `collect`, for a record that is another one cut into halves, or joined into words."""
+        is_halves = record[0].type is u16 and len(record) % 2 == 0
+        matches = map(split_from, record[::2], record[1::2]) if is_halves else map(joined_in, record)
+        pairs: list[Halves] = [pair for pair in matches if pair]
+        words, halves = tuple(pair.word for pair in pairs), tuple(x for pair in pairs for x in (pair.low, pair.high))
+        whole, source = (halves, words) if is_halves else (words, halves)
+        if whole != record or not self.collect(source, trial := dict(found)):
+            return False
+        found |= trial | {record: None}
+        self.recut[record] = source
+        self.glue.update(value.op for pair in pairs for value in pair.glue if value.op)
+        return True
 
     def load(self, op: Op, pointer_of: Callable[[Op], Operand]) -> None:
         code, width = self.gang.code, self.gang.width
@@ -95,7 +115,17 @@ class Interleaver:
             self.vectors[record] = self.spread(record) if self.is_leaf(record) else self.apply(record)
         return self.vectors[record]
 
+    def reinterpret(self, record: Record) -> list[Operand]:
+        code, width, parts = self.gang.code, self.gang.width, self.compute(self.recut[record])
+        if record[0].type is u32:
+            joined = (code.shuffle(*pair, range(2 * width)) for pair in zip(parts[::2], parts[1::2], strict=True))
+            return [code.convert("bitcast", both, self.gang.arithmetic.type(u32)) for both in joined]
+        halves = (code.convert("bitcast", part, vector_type("i16", 2 * width)) for part in parts)
+        return [code.shuffle(both, None, range(start, start + width)) for both in halves for start in (0, width)]
+
     def apply(self, record: Record) -> list[Operand]:
+        if record in self.recut:
+            return self.reinterpret(record)
         sources = [value.op for value in record if value.op]
         operands = [self.compute(inner) for inner in zip(*(op.operands for op in sources), strict=True)]
         return [self.gang.arithmetic.compute(sources[0], parts) for parts in zip(*operands, strict=True)]
