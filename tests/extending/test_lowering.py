@@ -1,5 +1,6 @@
 """New types, typing rules and lowerings."""
 
+import operator
 import runpy
 from dataclasses import dataclass
 from pathlib import Path
@@ -148,18 +149,11 @@ def test_mistakes_with_a_new_type():
     def joins(s: span, n: int):
         print(s if n else n)
 
-    @lw.kernel
-    def races(s: span):
-        total = s
-        for _ in range(9):
-            total += s
-
     for kernel, extra, message in [
         (reads_a_member, (), "span has no attribute `low`"),
         (writes_a_wrapper, (), "cannot assign to `copy.start`"),
         (converts, (), "cannot convert span to f32"),
         (joins, (1,), "span and another i32, which have no type in common"),
-        (races, (), "cannot be done atomically"),
     ]:
         with pytest.raises(lw.CompilationError, match=message):
             kernel(Span(0, 1), *extra)
@@ -270,3 +264,24 @@ def test_the_example_of_dual_numbers_runs_in_lanes(capsys):
     report, residual = capsys.readouterr().out.split("largest residual:")
     assert " lanes" in report
     assert float(residual) < 1e-5
+
+
+def test_iterations_that_update_one_value_of_a_new_type_lose_nothing():
+    @extending.overload(operator.iadd)
+    def lengthen(a, b):
+        def longer(a, b):
+            a.high += b
+            return a
+
+        return longer if a == span and isinstance(b, types.Integer) else None
+
+    @lw.kernel
+    def kernel(s: span, n: int) -> lw.f64:
+        total = s
+        for _ in range(n):
+            total += 1
+        for _ in range(n):
+            total.high += 2
+        return total.high
+
+    assert kernel(Span(0, 1), 100_000) == 300_001

@@ -27,3 +27,55 @@ def test_reduction_that_never_happens_does_not_touch_its_cell():
     count_negative(integers(100), out, 2**30)
     count_negative(integers(100) - 7, out, 1)
     assert out.tolist() == [0, 8]
+
+
+@pytest.mark.parametrize("dtype", [lw.i32, lw.bf16])
+@pytest.mark.parametrize("layout", [lw.Layout.AOS, lw.Layout.SOA])
+def test_updates_of_whole_structs_lose_nothing(dtype, layout):
+    @lw.dataclass
+    class Tally:
+        last: dtype
+        count: lw.i32
+
+        @lw.func
+        def __add__(self, count):
+            return Tally(1, self.count + count)
+
+    tallies = Tally.field(shape=300, layout=layout)
+
+    @lw.func
+    def count_in(j):
+        tallies[j] += 1
+
+    @lw.kernel
+    def scatter(n: int) -> int:
+        total = Tally(0, 0)
+        for i, j in lw.ndrange(n, 3):
+            count_in(i % 2 + j)
+        for _ in range(n):
+            total += 2
+        return total.count
+
+    @lw.kernel
+    def each():
+        for i in tallies:
+            count_in(i)
+
+    assert scatter(100_000) == 200_000
+    each()
+    assert tallies.count.to_numpy()[:5].tolist() == [50_001, 100_001, 100_001, 50_001, 1]
+    assert "parallel loop" in each.inspect(stage="report")
+
+
+def test_matrix_products_in_place_lose_nothing():
+    shears = lw.Matrix.field(2, 2, lw.i32, 2)
+
+    @lw.kernel
+    def shear(n: int):
+        for i in shears:
+            shears[i] = lw.Matrix.identity(lw.i32, 2)
+        for i in range(n):
+            shears[i % 2] @= lw.Matrix([[1, 1], [0, 1]])
+
+    shear(100_000)
+    assert shears.to_numpy().tolist() == [[[1, 50_000], [0, 1]]] * 2

@@ -88,6 +88,7 @@ def _overloaded(tracer: Tracer, owner: Item, name: str) -> Item:
 class Accessor(NamedTuple):
     """The target of an assignment, if it is an attribute that an extension writes."""
 
+    owner: Item
     get: Callable[[], Item]
     set: Callable[[Item], None]
 
@@ -96,7 +97,7 @@ def accessor(tracer: Tracer, owner: Item, name: str) -> Accessor | None:
     for key, extra in (SetterName(name), ()), (SetterName(ANY_NAME), (name,)):
         if overloads.candidates(key) and overloads.is_member(tracer, key, receiver := _as_receiver(tracer, owner)):
             write = functools.partial(_write, tracer, key, receiver, extra)
-            return Accessor(functools.partial(attribute, tracer, owner, name), write)
+            return Accessor(owner, functools.partial(attribute, tracer, owner, name), write)
     return None
 
 

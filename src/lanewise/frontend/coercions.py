@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeGuard
 
 from lanewise.errors import KernelTypeError
-from lanewise.frontend import containers, conversions, host, places
+from lanewise.frontend import containers, conversions, host
 from lanewise.frontend.tracer import Tracer
-from lanewise.frontend.values import RUN_TIME, Item, StructValue, describe, is_number, leaves
-from lanewise.ir.nodes import Constant, Region
+from lanewise.frontend.values import RUN_TIME, Item, StructValue, describe, is_number
+from lanewise.ir.nodes import Region
 from lanewise.types import Float, StructType, Type, ValueType, f64
 from lanewise.types.models import registered_type
 from lanewise.types.patterns import most_specific
@@ -64,17 +64,6 @@ def unified(tracer: Tracer, regions: Sequence[Region], items: Sequence[Item]) ->
         with tracer.builder.inside(region):
             converted.append(conversions.convert(tracer, item, resolve(common)))
     return converted
-
-
-def refuse_racing_update(tracer: Tracer, place: Item) -> None:
-    """An operator on a new type is not atomic, which is plainly wrong where all iterations update one value."""
-    if is_opaque(place) and tracer.parallel_loop is not None and not tracer.rules.rebinds:
-        cell = leaves(place)[0]
-        if places.is_shared(tracer, cell) and all(isinstance(index, Constant) for index in cell.indices):
-            raise KernelTypeError(
-                f"every iteration of the parallel loop would update this one {place.type}, which cannot be done "
-                "atomically. Accumulate its members, or serialise the loop. If only one iteration gets here, use `=`"
-            )
 
 
 def from_host(tracer: Tracer, item: Item) -> Item:

@@ -124,6 +124,16 @@ def store(tracer: Tracer, place: Item, item: Item) -> None:
             cell.store(tracer.builder, admit(tracer, cell, entry), is_shared(tracer, cell))
 
 
+def note_compound_update(tracer: Tracer, place: Item) -> None:
+    """Follows an augmented assignment that loaded and stored a whole value, so that no iteration's update is lost."""
+    first = next((leaf for leaf in leaves(place) if isinstance(leaf, Reference)), None)
+    if tracer.rules.atomic_updates and first is not None and is_shared(tracer, first):
+        builder, dtype = tracer.builder, first.memref.dtype
+        for cell in scalar_places(first)[:1]:
+            unchanged = builder.build([dtype], lambda old: [old])
+            builder.emit(ops.ATOMIC_UPDATE, (cell.memref, *cell.indices), [dtype], ops.COMPOUND, (unchanged,))
+
+
 def admit(tracer: Tracer, cell: Reference, item: Item) -> Value:
     """A scalar that is about to be written to `cell`, converted to its dtype."""
     owner, dtype = cell.owner, cell.dtype

@@ -13,7 +13,6 @@ from lanewise.frontend import (
     attributes,
     bodies,
     calls,
-    coercions,
     conversions,
     hints,
     host,
@@ -69,10 +68,10 @@ def _augmented_assign(tracer: Tracer, node: ast.AugAssign) -> None:
     _, plain, in_place = BINARY[type(node.op)]
     if isinstance(place, attributes.Accessor):
         place.set(calls.operate(tracer, plain, place.get(), item))
-        return
-    coercions.refuse_racing_update(tracer, place)
-    if (result := overloads.resolve(tracer, in_place, place, item)) is not None:  # a built-in one stores for itself
+        places.note_compound_update(tracer, place.owner)
+    elif (result := overloads.resolve(tracer, in_place, place, item)) is not None:  # a built-in one stores for itself
         places.store(tracer, place, result)
+        places.note_compound_update(tracer, place)
 
 
 def _if(tracer: Tracer, node: ast.If) -> Flow | None:

@@ -92,6 +92,9 @@ STORE = OpKind("memref.store", Effect.WRITE)
 ATOMIC = OpKind("memref.atomic_rmw", Effect.READ | Effect.WRITE)
 # (memref, *indices) {(old value) yield new value} -> old value. The region may run more than once.
 ATOMIC_UPDATE = OpKind("memref.generic_atomic_rmw", Effect.READ | Effect.WRITE)
+# As its attribute, says that it changes nothing and stands for an update of several cells, which no instruction makes
+# atomic. Iterations that may meet at this cell must therefore run one after another.
+COMPOUND = "compound"
 # (memref, *indices, expected, value) -> old value. It stores if the old value has the expected bits.
 COMPARE_EXCHANGE = OpKind("lw.compare_exchange", Effect.READ | Effect.WRITE)
 # (memref, i64). Says that the next PARALLEL reaches this memory only by about that many ATOMICs of one kind, the

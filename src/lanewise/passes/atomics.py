@@ -1,7 +1,8 @@
 """Gives each atomic the cheapest form that is right.
 
 It becomes a plain update in serial code or where the iteration owns the cell, and a reduction of the loop where the
-cell is fixed. A target may still give threads private copies for those that remain.
+cell is fixed. A target may still give threads private copies for those that remain. A loop whose iterations may meet in
+a compound update becomes serial.
 """
 
 from __future__ import annotations
@@ -42,6 +43,8 @@ class _Planner(Rewriter):
             return self.plan_loop(op)
         if op.kind not in ops.ATOMICS:
             return self.copy(op)
+        if op.attribute == ops.COMPOUND:
+            return (constant(op.result.dtype, 0),)
         if op in self.partials:
             return (self.update(op, self.partials[op], ()),)
         memref, indices = self.lookup(op.operands[0]), self.lookup_all(op.indices)
@@ -91,6 +94,10 @@ class _Planner(Rewriter):
         writes = [Access.of(op) for op in accesses if op.kind.writes]
         targets = {op.operands[0] for op in atomics}
         self.contended = {memref for memref in targets if not ownership.is_owned(memref, writes)}
+        if any(op.attribute == ops.COMPOUND and op.operands[0] in self.contended for op in atomics):
+            self.contended = set()
+            self.run_in_order(loop, self.lookup_bounds(loop))
+            return ()
 
         fixed: dict[tuple[Access, Elementwise], list[Op]] = {}
         for op in atomics:
@@ -118,6 +125,12 @@ class _Planner(Rewriter):
         for (cell, kind), total in zip(fixed, results[len(loop.results) :], strict=True):
             self.apply_total(cell, kind, total)
         return results[: len(loop.results)]
+
+    def run_in_order(self, loop: Op, bounds: Sequence[tuple[Value, Value]], *indices: Value) -> None:
+        if bounds:
+            self.count(*bounds[0], lambda index: self.run_in_order(loop, bounds[1:], *indices, index))
+        else:
+            self.splice(loop.body, indices)
 
     def can_defer(self, cell: Access, kind: Elementwise, accesses: list[Op]) -> bool:
         """Whether all else that the loop may do to `cell` commutes with updating it."""

@@ -110,7 +110,8 @@ class _Expander(Rewriter):
             return [self.cast(self.arithmetic(op.attribute, dtype, wide), stored)]
 
         if op.regions or (op.kind is ops.ATOMIC and op.attribute is not None):
-            new = self.emit(ops.ATOMIC_UPDATE, place, [stored], regions=[self.build([stored], update)])
+            mark = op.attribute if op.regions else None
+            new = self.emit(ops.ATOMIC_UPDATE, place, [stored], mark, [self.build([stored], update)])
         else:
             values = [self.cast(value, stored) for value in values]
             new = self.emit(op.kind, place + values, [stored] * len(op.results), op.attribute)

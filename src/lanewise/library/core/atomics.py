@@ -51,6 +51,7 @@ def _cells_and_operands(tracer: Tracer, place: Item, item: Item) -> list[tuple[R
 def _augmented_assignment(operation: Operator, tracer: Tracer, place: Item, item: Item) -> None:
     if operation is operator.matmul or not (tracer.rules.atomic_updates and isinstance(place, Reference | MatrixValue)):
         places.store(tracer, place, calls.operate(tracer, operation, tracer.load(place), item))
+        places.note_compound_update(tracer, place)
         return
     for cell, operand in _cells_and_operands(tracer, place, item):
         converts_first = operation in _SINGLE_OPS
