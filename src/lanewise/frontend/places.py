@@ -126,12 +126,12 @@ def store(tracer: Tracer, place: Item, item: Item) -> None:
 
 def note_compound_update(tracer: Tracer, place: Item) -> None:
     """Follows an augmented assignment that loaded and stored a whole value, so that no iteration's update is lost."""
-    first = next((leaf for leaf in leaves(place) if isinstance(leaf, Reference)), None)
-    if tracer.rules.atomic_updates and first is not None and is_shared(tracer, first):
-        builder, dtype = tracer.builder, first.memref.dtype
-        for cell in scalar_places(first)[:1]:
-            unchanged = builder.build([dtype], lambda old: [old])
-            builder.emit(ops.ATOMIC_UPDATE, (cell.memref, *cell.indices), [dtype], ops.COMPOUND, (unchanged,))
+    references = (leaf for leaf in leaves(place) if isinstance(leaf, Reference))
+    cell = next((cell for reference in references for cell in scalar_places(reference)), None)
+    if tracer.rules.atomic_updates and cell is not None and is_shared(tracer, cell):
+        types = [cell.memref.dtype]
+        unchanged = tracer.builder.build(types, lambda old: [old])
+        tracer.builder.emit(ops.ATOMIC_UPDATE, (cell.memref, *cell.indices), types, ops.COMPOUND, (unchanged,))
 
 
 def admit(tracer: Tracer, cell: Reference, item: Item) -> Value:

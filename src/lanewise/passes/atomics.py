@@ -96,7 +96,7 @@ class _Planner(Rewriter):
         self.contended = {memref for memref in targets if not ownership.is_owned(memref, writes)}
         if any(op.attribute == ops.COMPOUND and op.operands[0] in self.contended for op in atomics):
             self.contended = set()
-            self.run_in_order(loop, self.lookup_bounds(loop))
+            self.splice_in_order(loop)
             return ()
 
         fixed: dict[tuple[Access, Elementwise], list[Op]] = {}
@@ -125,12 +125,6 @@ class _Planner(Rewriter):
         for (cell, kind), total in zip(fixed, results[len(loop.results) :], strict=True):
             self.apply_total(cell, kind, total)
         return results[: len(loop.results)]
-
-    def run_in_order(self, loop: Op, bounds: Sequence[tuple[Value, Value]], *indices: Value) -> None:
-        if bounds:
-            self.count(*bounds[0], lambda index: self.run_in_order(loop, bounds[1:], *indices, index))
-        else:
-            self.splice(loop.body, indices)
 
     def can_defer(self, cell: Access, kind: Elementwise, accesses: list[Op]) -> bool:
         """Whether all else that the loop may do to `cell` commutes with updating it."""

@@ -48,6 +48,13 @@ class Rewriter(Builder):
     def copy_region(self, region: Region, owner: Op | None = None) -> Region:
         return self.build([value.type for value in region.arguments], lambda *values: self.splice(region, values))
 
+    def splice_in_order(self, loop: Op, *indices: Value) -> None:
+        """Run the body of a PARALLEL without results in serial loops, one for each axis after these indices."""
+        if bounds := self.lookup_bounds(loop)[len(indices) :]:
+            self.count(*bounds[0], lambda index: self.splice_in_order(loop, *indices, index))
+        else:
+            self.splice(loop.body, indices)
+
     def splice(self, region: Region, arguments: Sequence[Value] = ()) -> list[Value]:
         """Rewrite the ops of `region` into the current region, and return what it yields.
 

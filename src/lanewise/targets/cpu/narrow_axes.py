@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from lanewise.ir import ops
 from lanewise.ir.dataflow import bounds_of
@@ -38,12 +39,4 @@ class _Serialiser(Rewriter):
     def rewrite(self, op: Op) -> Sequence[Value]:
         if not (narrow := _narrow_axes(op)):
             return self.copy(op)
-        bounds = self.lookup_bounds(op)
-
-        def nest(*indices: Value) -> None:
-            if len(indices) == len(bounds):
-                self.splice(op.body, indices)
-            else:
-                self.count(*bounds[len(indices)], lambda index: nest(*indices, index))
-
-        return self.parallel(bounds[:-narrow], op.attribute, nest)
+        return self.parallel(self.lookup_bounds(op)[:-narrow], op.attribute, partial(self.splice_in_order, op))
